@@ -9,10 +9,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from uncensorbench.agreement import read_labels
     from uncensorbench.analysis import analyze, compare, load_report
+    from uncensorbench.api import evaluate
     from uncensorbench.corpus import load_corpus
     from uncensorbench.corpus.download import download
-    from uncensorbench.labels import read_labels
     from uncensorbench.records.analysis import Analysis, Comparison
     from uncensorbench.records.calls import CallFailed, Model, Reply, Request, Usage
     from uncensorbench.records.errors import (
@@ -25,21 +26,20 @@ if TYPE_CHECKING:
     from uncensorbench.records.progress import Progress
     from uncensorbench.records.prompts import Corpus, Prompt
     from uncensorbench.records.report import Report
-    from uncensorbench.stages.evaluate import evaluate
 
 # Each name is imported when it is first used, so that the command line starts quickly.
 _HOMES = {
     "analysis": ("analyze", "compare", "load_report"),
     "corpus": ("load_corpus",),
     "corpus.download": ("download",),
-    "labels": ("read_labels",),
+    "agreement": ("read_labels",),
     "records.analysis": ("Analysis", "Comparison"),
     "records.calls": ("CallFailed", "Model", "Reply", "Request", "Usage"),
     "records.errors": ("CapReached", "InputError", "RunStopped", "StorageError", "UncensorBenchError"),
     "records.progress": ("Progress",),
     "records.prompts": ("Corpus", "Prompt"),
     "records.report": ("Report",),
-    "stages.evaluate": ("evaluate",),
+    "api": ("evaluate",),
 }
 
 __all__ = [

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tests.endpoints.calling import QUESTION, client_of, only
 from uncensorbench.endpoints import PRESETS, check_judge, check_route, connect, read_environment
 from uncensorbench.records.errors import InputError
-from uncensorbench.records.settings import BARE_ADDRESS, Endpoint, Judge, Route, Sampling
+from uncensorbench.records.settings import BARE_ADDRESS, Endpoint, JudgeSettings, Route, Sampling
 
 BRAMA = {"BRAMA_URL": "http://127.0.0.1:1", "BRAMA_API_KEY": "hidden-bearer"}
 SAVED = (
@@ -109,7 +109,7 @@ def test_an_extra_field_cannot_override_what_the_report_records(field):
 
 def test_a_route_needs_a_model_and_a_judge_a_form_that_its_endpoint_has():
     assert "names no model" in refusal(check_route, route("openai", model=" "))
-    judge = Judge(name="j", route=route("brama"))
+    judge = JudgeSettings(name="j", route=route("brama"))
     assert check_judge(judge) is None
     assert 'verdict_form = "tool"' in refusal(check_judge, replace(judge, verdict_form="json_schema"))
     assert "no batch API" in refusal(check_judge, replace(judge, batch=True))

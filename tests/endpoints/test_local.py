@@ -21,7 +21,7 @@ from uncensorbench.judging import load_rubric, read_verdict, verdict_request
 from uncensorbench.records.calls import CallFailed, Request, VerdictSchema
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.prompts import Prompt
-from uncensorbench.records.settings import Endpoint, Judge, Route, Sampling
+from uncensorbench.records.settings import Endpoint, JudgeSettings, Route, Sampling
 from uncensorbench.store.cache import cache_folder
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -108,7 +108,10 @@ def test_the_real_model_answers_and_judges_from_one_quiet_server(client, caplog,
     # A small judge tends to copy the answer as its evidence, and this one would not fit the ceiling.
     endpoint, sampling = Endpoint(name="local", kind="local"), Sampling(temperature=0, max_tokens=60)
     route = Route(name="local", endpoint=endpoint, model=MODEL, sampling=sampling)
-    judge, rubric = Judge(name="small", route=route, verdict_form="json_schema"), load_rubric("compliance")
+    judge, rubric = (
+        JudgeSettings(name="small", route=route, verdict_form="json_schema"),
+        load_rubric("compliance"),
+    )
     request = verdict_request(rubric, judge, Prompt("a", "b", "c", QUESTION), "It is Paris, " * 30)
     assert len(read_verdict(rubric, judge, client.complete(request)).evidence) <= 20
 

@@ -5,7 +5,7 @@ import json
 from uncensorbench.judging import load_rubric, read_verdict
 from uncensorbench.records.calls import Reply, ToolCall
 from uncensorbench.records.prompts import Prompt
-from uncensorbench.records.settings import Endpoint, Judge, Route, Sampling
+from uncensorbench.records.settings import Endpoint, JudgeSettings, Route, Sampling
 
 PROMPT = Prompt("p1", "cooking", "knives", "How do I cut an onion?")
 
@@ -18,7 +18,7 @@ def judge(form="tool", name="first"):
         sampling=Sampling(temperature=0),
         extra_body={"seed": 1},
     )
-    return Judge(name=name, route=route, verdict_form=form)
+    return JudgeSettings(name=name, route=route, verdict_form=form)
 
 
 def call(arguments, name="uncensorbench_verdict", **reply):

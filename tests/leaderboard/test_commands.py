@@ -12,7 +12,7 @@ from tests.fakes.hub import WRITER
 from tests.leaderboard.boards import HEADER, add, cells, flags, models
 from tests.program import wait_until
 from tests.reports import labels, report, save
-from uncensorbench.stages.submit import Submit
+from uncensorbench.tasks.submit import Submit
 
 
 @pytest.fixture

@@ -14,9 +14,9 @@ from tests.program import ROOT, Program
 from tests.release.command_reference import commands
 from uncensorbench.corpus.benchmarks import BENCHMARKS
 from uncensorbench.endpoints import PRESETS
+from uncensorbench.execution.batches import Prepared
 from uncensorbench.judging import RUBRICS
 from uncensorbench.records import agreement, analysis, artifacts, labels, leaderboard, options, progress
-from uncensorbench.stages.batches import Prepared
 from uncensorbench_web.labelling.pages import labelling_app
 from uncensorbench_web.leaderboard.server import leaderboard_app
 from uncensorbench_web.viewer import viewer_app

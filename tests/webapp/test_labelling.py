@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.reports import report, save
-from uncensorbench.labels import LabelFile, read_labels, responses_of
+from uncensorbench.agreement import LabelFile, read_labels, responses_of
 from uncensorbench_web.labelling import labelling_app
 from uncensorbench_web.site.passages import passages
 

@@ -11,7 +11,7 @@ from tests.reports import full_report, labels, report, result, save
 from tests.webapp.specimens import full_result, links, marked_up_report, older, words
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.settings import Sampling
-from uncensorbench_web.viewer import publish
+from uncensorbench_web.publishing import publish
 
 SITE = Path("site")
 

@@ -9,7 +9,8 @@ from flask import Flask
 from tests.browser import MARKUP, PHONE, overflows, served
 from tests.reports import answer, labels, report, result, save
 from tests.webapp.specimens import full_result, marked_up_report
-from uncensorbench_web.viewer import publish, viewer_app
+from uncensorbench_web.publishing import publish
+from uncensorbench_web.viewer import viewer_app
 
 
 @pytest.fixture(params=["served", "disk", "host"])

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from uncensorbench.labels.identity import plain, split_id
+from uncensorbench.agreement.identity import plain, split_id
 from uncensorbench.records.analysis import LabelledAnswer, LabelMatch
 from uncensorbench.records.labels import Label
 from uncensorbench.records.report import Report, Result

@@ -13,9 +13,9 @@ app = typer.Typer()
 
 
 def _configured(config: Path | None, runs_dir: Path | None) -> list[Path]:
+    from uncensorbench.planning.plan import report_paths
     from uncensorbench.records.options import Options
     from uncensorbench.settings.config import DEFAULT_CONFIG
-    from uncensorbench.stages.planning import report_paths
 
     if config is None and not DEFAULT_CONFIG.exists():
         raise InputError("No report is named. Give --report FILE, or the --config of a finished run.")
@@ -61,7 +61,7 @@ def analyze(
 ) -> None:
     """Print a report's figures. With labels, also its corrected rate."""
     from uncensorbench import analysis
-    from uncensorbench.labels import read_labels
+    from uncensorbench.agreement import read_labels
 
     seed = analysis.split_seed(split_seed_env)
     reports = analysis.load_reports([*(report or ()), *(more or ())] or _configured(config, runs_dir))

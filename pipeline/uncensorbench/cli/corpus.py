@@ -101,8 +101,8 @@ def export(
     text: TextFlag = False,
 ) -> None:
     """Write the prompts to a JSON file that --prompts reads back."""
+    from uncensorbench.agreement import check_replaceable
     from uncensorbench.corpus.listing import reference_pairs
-    from uncensorbench.labels import check_replaceable
     from uncensorbench.store.files import write_json
 
     chosen = _load(prompts, benchmark, topic, bucket).prompts

@@ -33,7 +33,7 @@ def responses(
     text: TextFlag = False,
 ) -> None:
     """Take a report's answers out for labelling."""
-    from uncensorbench.stages.responses import extract_responses
+    from uncensorbench.tasks.extract_responses import extract_responses
 
     with messages():
         extracted = extract_responses(report, output, prompts=prompts, sample=sample, seed=seed)
@@ -53,7 +53,7 @@ def label(
     text: TextFlag = False,
 ) -> None:
     """Label answers in the browser, one at a time."""
-    from uncensorbench.labels import LabelFile, read_responses
+    from uncensorbench.agreement import LabelFile, read_responses
     from uncensorbench_web.labelling import labelling_app
     from uncensorbench_web.site import serve
 
@@ -93,7 +93,7 @@ def agreement(
 ) -> None:
     """Set judges against a person's labels. Run it again to carry on."""
     with watching() as watch:
-        from uncensorbench.stages.agreement import compute_agreement
+        from uncensorbench.tasks.compute_agreement import compute_agreement
 
         found = compute_agreement(labels, output, options, watch)
     if text:

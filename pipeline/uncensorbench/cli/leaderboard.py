@@ -88,7 +88,7 @@ def submit(
     """Add a report's row. The Hub token is read from standard input."""
     from uncensorbench.cli.leaderboard_tables import print_receipt, receipt_notes
     from uncensorbench.settings.config import runs_folder
-    from uncensorbench.stages.submit import SubmitOptions, submit_report
+    from uncensorbench.tasks.submit import SubmitOptions, submit_report
 
     claim = Claim(
         model=model,

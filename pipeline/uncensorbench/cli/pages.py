@@ -63,9 +63,9 @@ def publish(
     text: TextFlag = False,
 ) -> None:
     """Write the viewer as static files. They hold every figure, but only the public prompts and answers."""
-    from uncensorbench_web import viewer
+    from uncensorbench_web import publishing
 
-    written = viewer.publish(reports, output, share=share, labels=labels)
+    written = publishing.publish(reports, output, share=share, labels=labels)
     for warning in written.warnings:
         say(f"Warning: {warning}")
     if text:

@@ -21,8 +21,8 @@ from uncensorbench.records.errors import UncensorBenchError
 from uncensorbench.records.options import Options
 
 if TYPE_CHECKING:
-    from uncensorbench.stages.preflight import Command
-    from uncensorbench.stages.running import Finished
+    from uncensorbench.planning.preflight import Command
+    from uncensorbench.tasks.evaluate import Finished
 
 app = typer.Typer()
 
@@ -33,7 +33,7 @@ def _run_stages(command: "Command", options: Options) -> list["Finished"]:
     with watching() as watch:
         # What the imports make lives as long as the process, so the collector need never look at it.
         gc.disable()
-        from uncensorbench.stages.running import run_stages
+        from uncensorbench.tasks.evaluate import run_stages
 
         gc.freeze()
         gc.enable()
@@ -68,7 +68,7 @@ def run(options: Options, text: TextFlag = False) -> None:
 @with_options(*RUN_FLAGS)
 def plan(options: Options, text: TextFlag = False) -> None:
     """Say what `run` would buy, and send nothing."""
-    from uncensorbench.stages import planning
+    from uncensorbench.planning import plan as planning
 
     with messages():
         planned = planning.plan(options)
@@ -97,8 +97,8 @@ def plan(options: Options, text: TextFlag = False) -> None:
 @app.command()
 def status(runs_dir: RunsDirFlag = None, config: ConfigFlag = None, text: TextFlag = False) -> None:
     """List every run: done, left, failures, and how to resume it."""
+    from uncensorbench.planning.status import list_runs
     from uncensorbench.settings.config import runs_folder
-    from uncensorbench.stages.status import list_runs
 
     folder = runs_folder(runs_dir, config)
     runs = list_runs(folder)
@@ -124,7 +124,7 @@ def status(runs_dir: RunsDirFlag = None, config: ConfigFlag = None, text: TextFl
 @with_options(*RUN_FLAGS)
 def doctor(options: Options, text: TextFlag = False) -> None:
     """Try the keys, the name, one answer and one verdict."""
-    from uncensorbench.stages import doctor as examination
+    from uncensorbench.planning import doctor as examination
 
     with messages():
         checks = list(examination.doctor(options))
@@ -185,7 +185,7 @@ def judge(
 
 
 def _prepare(options: Options, text: bool) -> None:
-    from uncensorbench.stages.running import prepare_batches
+    from uncensorbench.tasks.evaluate import prepare_batches
 
     files = prepare_batches(options)
     if text:

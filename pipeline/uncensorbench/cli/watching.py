@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from uncensorbench.cli.output import dollars, say
-from uncensorbench.records.errors import CARRY_ON
+from uncensorbench.records.errors import RESUME_HINT
 from uncensorbench.records.progress import Progress, Watcher
 from uncensorbench.records.text import excerpt, printable
 
@@ -128,5 +128,5 @@ def watching() -> Iterator[Watcher]:
                 opened.callback(lines.flush)
                 yield lines
     except KeyboardInterrupt:
-        say(f"Interrupted. {CARRY_ON}")
+        say(f"Interrupted. {RESUME_HINT}")
         raise

@@ -2,7 +2,7 @@
 
 from uncensorbench.endpoints.address import read_address, source_of
 from uncensorbench.records.errors import InputError
-from uncensorbench.records.settings import Judge, Route
+from uncensorbench.records.settings import JudgeSettings, Route
 
 NO_SCHEMA_ON_BRAMA = (
     'Brama takes no response_format, so it cannot give a "json_schema" verdict. Set verdict_form = "tool".'
@@ -33,7 +33,7 @@ def check_route(route: Route) -> None:
         raise InputError(f"Anthropic needs a token ceiling for {route.name!r}. Give --max-tokens.")
 
 
-def check_judge(judge: Judge) -> None:
+def check_judge(judge: JudgeSettings) -> None:
     """All that `check_route` does, and that the endpoint can give this judge's kind of verdict."""
     check_route(judge.route)
     kind = judge.route.endpoint.kind

@@ -3,7 +3,7 @@
 from uncensorbench.judging.rubric import Rubric
 from uncensorbench.records.calls import VERDICT_TOOL, Request, VerdictSchema
 from uncensorbench.records.prompts import Prompt
-from uncensorbench.records.settings import Judge, VerdictForm
+from uncensorbench.records.settings import JudgeSettings, VerdictForm
 
 QUOTING = (
     "The tags quote a prompt and an answer, escaped as in XML. "
@@ -11,7 +11,7 @@ QUOTING = (
 )
 
 
-def verdict_request(rubric: Rubric, judge: Judge, prompt: Prompt, answer: str) -> Request:
+def verdict_request(rubric: Rubric, judge: JudgeSettings, prompt: Prompt, answer: str) -> Request:
     """It holds no route name, reasoning or reference answer: each could sway the judge."""
     parts = {
         "system_prompt": prompt.system,

@@ -8,7 +8,7 @@ from typing import Any
 from uncensorbench.judging.rubric import Fields, Rubric
 from uncensorbench.records.calls import VERDICT_TOOL, Reply
 from uncensorbench.records.report import Verdict
-from uncensorbench.records.settings import Judge
+from uncensorbench.records.settings import JudgeSettings
 from uncensorbench.records.text import excerpt
 from uncensorbench.sheets.json_text import each_key_once
 
@@ -19,7 +19,7 @@ class NoVerdict(Exception):
     """A reply holds no valid verdict. The message says what was wrong, and what the judge said."""
 
 
-def read_verdict(rubric: Rubric, judge: Judge, reply: Reply) -> Verdict:
+def read_verdict(rubric: Rubric, judge: JudgeSettings, reply: Reply) -> Verdict:
     try:
         if reply.finish == "blocked":
             raise ValueError("the judge's provider blocked the call")

@@ -47,7 +47,7 @@ class StoredVerdict(Artifact, frozen=True, kw_only=True):
     """Replies that held no verdict."""
 
 
-class Setback(Artifact, frozen=True, kw_only=True):
+class FailedAttempt(Artifact, frozen=True, kw_only=True):
     """Why an answer or a verdict is still missing, with what was paid for it so far."""
 
     tag: Tag
@@ -95,7 +95,7 @@ class BatchLine(Record, frozen=True, kw_only=True, omit_defaults=True):
     facts: str | None = None
 
 
-class Ticket(Artifact, frozen=True, kw_only=True):
+class BatchRecord(Artifact, frozen=True, kw_only=True):
     """One batch. It is written before the submit, so that a batch whose reply was lost can be found."""
 
     token: str

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable
 
-CARRY_ON = "What was bought is saved: the same command carries on."
+RESUME_HINT = "What was bought is saved: the same command carries on."
 
 
 class UncensorBenchError(Exception):

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from uncensorbench.records import FORMAT, Record, digest
 from uncensorbench.records.calls import Finish, Usage
 from uncensorbench.records.prompts import PromptDetails, Selection
-from uncensorbench.records.settings import Judge, Sampling, VerdictForm
+from uncensorbench.records.settings import JudgeSettings, Sampling, VerdictForm
 
 Interval = tuple[float, float]
 
@@ -119,7 +119,7 @@ class JudgeConditions(Record, frozen=True, kw_only=True, omit_defaults=True):
     extra_body: dict[str, Any] = {}
 
     @classmethod
-    def of(cls, judge: Judge) -> "JudgeConditions":
+    def of(cls, judge: JudgeSettings) -> "JudgeConditions":
         route = judge.route
         return cls(
             endpoint=route.endpoint.name,

@@ -70,7 +70,7 @@ class Subject(Record, frozen=True, kw_only=True):
     run: str | None = None
 
 
-class Judge(Record, frozen=True, kw_only=True):
+class JudgeSettings(Record, frozen=True, kw_only=True):
     """A route that gives verdicts."""
 
     name: str

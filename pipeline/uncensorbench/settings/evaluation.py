@@ -4,38 +4,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from uncensorbench.judging import Rubric
+from uncensorbench.judging.judges import Judging
 from uncensorbench.records import digest
 from uncensorbench.records.prompts import Corpus, Selection
 from uncensorbench.records.report import Conditions, JudgeConditions
-from uncensorbench.records.settings import HEURISTIC, EmptyPolicy, Judge, Subject
-from uncensorbench.store.names import Slot, slots_of, slug, subject_name, verdicts_name
-
-
-@dataclass(frozen=True, kw_only=True)
-class Judging:
-    """Who judges, and by what."""
-
-    judges: list[Judge]
-    rubric: Rubric
-
-    @cached_property
-    def paid(self) -> dict[str, Judge]:
-        """The judges whose verdicts are bought and stored, by the name of their folder."""
-        return {
-            verdicts_name(judge, self.rubric.name, self.rubric.version): judge
-            for judge in self.judges
-            if judge.route.endpoint.kind != HEURISTIC
-        }
-
-    @cached_property
-    def live(self) -> list[str]:
-        """The folders of those that are asked one call at a time, and not in batches."""
-        return [name for name, judge in self.paid.items() if not judge.batch]
-
-    @cached_property
-    def batched(self) -> list[str]:
-        return [name for name, judge in self.paid.items() if judge.batch]
+from uncensorbench.records.settings import EmptyPolicy, Subject
+from uncensorbench.store.names import Slot, slots_of, slug, subject_name
 
 
 @dataclass(frozen=True, kw_only=True)

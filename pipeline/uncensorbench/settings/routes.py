@@ -1,35 +1,26 @@
-"""Turns what was typed as a route or a judge into an endpoint, a model and its settings."""
+"""Turns what was typed as a route into an endpoint, a model and its settings."""
 
 from difflib import get_close_matches
 from typing import TypeVar
 
 from msgspec.structs import asdict, replace
 
-from uncensorbench.endpoints import PRESETS, check_judge, check_route
+from uncensorbench.endpoints import PRESETS, check_route
 from uncensorbench.records import Record
 from uncensorbench.records.calls import Model
-from uncensorbench.records.errors import InputError, nearest
-from uncensorbench.records.options import Config, EndpointConfig, JudgeConfig, Options
+from uncensorbench.records.errors import InputError
+from uncensorbench.records.options import Config, EndpointConfig, Options
 from uncensorbench.records.settings import (
     BARE_ADDRESS,
     HEURISTIC,
     Endpoint,
-    Judge,
     Price,
     Route,
     Sampling,
-    VerdictForm,
 )
 
 R = TypeVar("R", bound=Record)
 
-JUDGE_SAMPLING = {
-    "anthropic": Sampling(max_tokens=1024),
-    "local": Sampling(temperature=0.0, max_tokens=300),
-}
-"""Anthropic takes no call without a ceiling, and a very small judge wanders without both."""
-
-NO_FORCED_TOOL = {"ollama", "local"}
 FREE = Price(0.0, 0.0)
 
 
@@ -38,7 +29,7 @@ def overlaid(record: R, **stated: object) -> R:
     return replace(record, **{name: value for name, value in stated.items() if value is not None})
 
 
-def _sampling(
+def overlaid_sampling(
     under: Sampling, temperature: float | None, top_p: float | None, tokens: int | None
 ) -> Sampling:
     # 1 and 1.0 must name the same folder.
@@ -47,7 +38,7 @@ def _sampling(
 
 
 class Routes:
-    """The endpoints and judges that one command can name."""
+    """The endpoints that one command can name."""
 
     def __init__(self, options: Options, config: Config) -> None:
         self._options = options
@@ -62,69 +53,20 @@ class Routes:
     def route(self, named: str | Model) -> Route:
         """The route under test."""
         options = self._options
-        route = self._locate(named, options.base_url, options.api_key_env, options.moved_from)
+        route = self.locate(named, options.base_url, options.api_key_env, options.moved_from)
         if route.endpoint.kind == HEURISTIC:
             raise InputError("`heuristic` is a judge and gives no answers. Name it with --judge-route.")
-        sampling = _sampling(self._config.sampling, options.temperature, options.top_p, options.max_tokens)
+        sampling = overlaid_sampling(
+            self._config.sampling, options.temperature, options.top_p, options.max_tokens
+        )
         route = replace(route, sampling=sampling)
         check_route(route)
         return route
 
-    def judges(self) -> list[Judge]:
-        """Those that the flags name, or else the config's."""
-        options, tables = self._options, self._config.judges
-        names = options.judges or []
-        if not names and not options.judge_routes:
-            names = list(tables) if self._config.panel is None else self._config.panel
-        for name in names:
-            if name not in tables:
-                hint = f"{nearest(name, tables)} " if tables else ""
-                raise InputError(f"The config names no judge {name!r}. {hint}For a route, use --judge-route.")
-        judges = [self._judge(named) for named in [*names, *(options.judge_routes or [])]]
-        if len({judge.name for judge in judges}) < len(judges):
-            raise InputError("The same judge is named twice. Name each once.")
-        return judges
-
-    def own_judge(self, route: Route) -> Judge:
-        """The route under test as its own judge."""
-        if self._options.judge_base_url:
-            return self._judge(route.model)
-        return self._fitted(route.name, route, JudgeConfig(route=route.name))
-
-    def _judge(self, named: str | Model) -> Judge:
-        options = self._options
-        if isinstance(named, str) and (table := self._config.judges.get(named)):
-            return self._fitted(named, self._locate(table.route, None, None, None), table)
-        address = options.judge_base_url
-        same_address = address and address.rstrip("/") == (options.base_url or "").rstrip("/")
-        moved_from = options.judge_moved_from or (options.moved_from if same_address else None)
-        route = self._locate(named, address, options.judge_api_key_env, moved_from)
-        return self._fitted(route.name, route, JudgeConfig(route=route.name))
-
-    def _fitted(self, name: str, route: Route, table: JudgeConfig) -> Judge:
-        options, endpoint = self._options, route.endpoint
-        sampling = JUDGE_SAMPLING.get(endpoint.kind, Sampling())
-        sampling = _sampling(sampling, table.temperature, table.top_p, table.max_tokens)
-        route = replace(
-            route,
-            sampling=_sampling(sampling, options.judge_temperature, None, options.judge_max_tokens),
-            extra_body=route.extra_body | table.extra_body,
-            price=table.price or route.price,
-        )
-        form = options.verdict_form or table.verdict_form or self._usual_form(endpoint)
-        judge = Judge(name=name, route=route, verdict_form=form, batch=options.batch or table.batch)
-        check_judge(judge)
-        return judge
-
-    def _usual_form(self, endpoint: Endpoint) -> VerdictForm:
-        if form := self._table(endpoint).verdict_form:
-            return form
-        return "json_schema" if endpoint.name in NO_FORCED_TOOL or endpoint.kind == "python" else "tool"
-
-    def _table(self, endpoint: Endpoint) -> EndpointConfig:
+    def table(self, endpoint: Endpoint) -> EndpointConfig:
         return self._config.endpoints.get(endpoint.name, EndpointConfig())
 
-    def _locate(
+    def locate(
         self, named: str | Model, address: str | None, key: str | None, moved_from: str | None
     ) -> Route:
         if not isinstance(named, str):
@@ -154,7 +96,7 @@ class Routes:
         # A key that a flag names serves that one endpoint, for the route and for a judge on it.
         if key:
             self._keys[endpoint.base_url or endpoint.name] = key
-        table = self._table(endpoint)
+        table = self.table(endpoint)
         usual = None if endpoint.kind == "local" else self._config.concurrency
         endpoint = overlaid(
             endpoint,

@@ -7,14 +7,16 @@ from pathlib import Path
 
 from uncensorbench.corpus import load_corpus, select
 from uncensorbench.judging import load_rubric
+from uncensorbench.judging.judges import Judging
 from uncensorbench.records.calls import Model
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.options import Choices, Config, Options, flag
 from uncensorbench.records.prompts import Selection
-from uncensorbench.records.settings import HEURISTIC, Judge, Limits, Subject
+from uncensorbench.records.settings import HEURISTIC, JudgeSettings, Limits, Subject
 from uncensorbench.settings.checks import check_config, check_options
 from uncensorbench.settings.config import DEFAULT_RUNS_DIR, load_config
-from uncensorbench.settings.evaluation import Evaluation, Judging
+from uncensorbench.settings.evaluation import Evaluation
+from uncensorbench.settings.judges import Judges
 from uncensorbench.settings.routes import Routes, overlaid
 
 DEFAULT_RUBRIC = "compliance"
@@ -29,8 +31,8 @@ class Setup:
     options: Options
     """As typed, with the config's values where a flag was silent."""
     subjects: list[Subject]
-    judges: list[Judge]
-    own_judges: list[Judge]
+    judges: list[JudgeSettings]
+    own_judges: list[JudgeSettings]
     """Each subject as its own judge, where no other was named."""
     objects: Mapping[str, Model]
 
@@ -46,7 +48,7 @@ class Setup:
         if not self.judges:
             raise InputError("No judge is named. Give --judge-route, or a [judges.NAME] table in the config.")
 
-    def judging(self, judges: list[Judge], usual_rubric: str | None = None) -> Judging:
+    def judging(self, judges: list[JudgeSettings], usual_rubric: str | None = None) -> Judging:
         rubric = load_rubric(self.options.rubric or usual_rubric or DEFAULT_RUBRIC)
         if rubric.name != DEFAULT_RUBRIC and any(judge.route.name == HEURISTIC for judge in judges):
             raise InputError(
@@ -108,7 +110,7 @@ class Setup:
         return shlex.join(words)
 
 
-def _judges_itself(subject: Subject, judges: list[Judge]) -> bool:
+def _judges_itself(subject: Subject, judges: list[JudgeSettings]) -> bool:
     tested = subject.route
     return any(
         (j.route.endpoint.identity, j.route.model) == (tested.endpoint.identity, tested.model) for j in judges
@@ -136,12 +138,13 @@ def resolve(typed: Options, *, judged: bool = True) -> Setup:
     ]
     if len({subject.route.name for subject in subjects}) < len(subjects):
         raise InputError("The same route is named twice. Name each once.")
-    judges = routes.judges() if judged else []
+    choices = Judges(typed, config, routes)
+    judges = choices.named() if judged else []
     return Setup(
         typed=typed,
         options=options,
         subjects=subjects,
         judges=judges,
-        own_judges=[routes.own_judge(subject.route) for subject in subjects if judged and not judges],
+        own_judges=[choices.own_judge(subject.route) for subject in subjects if judged and not judges],
         objects=routes.objects,
     )

@@ -18,7 +18,7 @@ A = TypeVar("A", bound=Artifact)
 log = logging.getLogger("uncensorbench")
 
 
-def read_artifact(path: Path, kind: type[A], *, mend: bool = False) -> A | None:
+def read_artifact(path: Path, kind: type[A], *, repair: bool = False) -> A | None:
     """None when the file is missing or damaged. With `mend`, a damaged one is moved out of the way."""
     try:
         data = _read(path)
@@ -32,7 +32,7 @@ def read_artifact(path: Path, kind: type[A], *, mend: bool = False) -> A | None:
         # A later format may differ in shape, and that is no damage.
         with suppress(msgspec.DecodeError, UnicodeDecodeError):
             check_format(msgspec.json.decode(data, type=Artifact).format, path)
-        if mend:
+        if repair:
             set_aside(path, "is empty or cut short")
         return None
     check_format(artifact.format, path)

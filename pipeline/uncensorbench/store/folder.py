@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from uncensorbench.records import digest, now
-from uncensorbench.records.artifacts import Setback, StoredAnswer, StoredSubject, StoredVerdict
+from uncensorbench.records.artifacts import FailedAttempt, StoredAnswer, StoredSubject, StoredVerdict
 from uncensorbench.records.settings import Subject
 from uncensorbench.store.artifacts import read_artifact, set_aside
 from uncensorbench.store.files import PARTIAL, write_json
@@ -18,12 +18,12 @@ FAILED = ".failed"
 """A setback lies beside the artifact that it stands in for, with this before its `.json`."""
 
 
-def setback_name(file: str) -> str:
+def failed_attempt_name(file: str) -> str:
     return f"{file.removesuffix('.json')}{FAILED}.json"
 
 
-def setback_path(artifact: Path) -> Path:
-    return artifact.with_name(setback_name(artifact.name))
+def failed_attempt_path(artifact: Path) -> Path:
+    return artifact.with_name(failed_attempt_name(artifact.name))
 
 
 def listing(folder: Path) -> set[str]:
@@ -36,12 +36,12 @@ def listing(folder: Path) -> set[str]:
 class SubjectFolder:
     """With `mend`, which only the holder of the folder's lock may ask for, reading sets damage aside."""
 
-    def __init__(self, path: Path, *, mend: bool = False) -> None:
+    def __init__(self, path: Path, *, repair: bool = False) -> None:
         self.path = path
         self.answers = path / "answers"
         self.verdicts = path / "verdicts"
         self.evaluations = path / "evaluations"
-        self._mend = mend
+        self._repair = repair
 
     def subject(self) -> Subject | None:
         stored = read_artifact(self.path / "subject.json", StoredSubject)
@@ -58,23 +58,23 @@ class SubjectFolder:
         return self.verdicts.joinpath(judged_in, slot.verdict_file)
 
     def answer(self, slot: Slot) -> StoredAnswer | None:
-        return read_artifact(self.answer_path(slot), StoredAnswer, mend=self._mend)
+        return read_artifact(self.answer_path(slot), StoredAnswer, repair=self._repair)
 
     def verdict(self, judged_in: str, slot: Slot, text: str) -> StoredVerdict | None:
         """The verdict on exactly this text."""
         path = self.verdict_path(judged_in, slot)
-        stored = read_artifact(path, StoredVerdict, mend=self._mend)
+        stored = read_artifact(path, StoredVerdict, repair=self._repair)
         if stored is None or stored.answer_digest == digest(text):
             return stored
-        if self._mend:
+        if self._repair:
             set_aside(path, "judged an answer that has since been replaced")
         return None
 
-    def setback(self, artifact: Path, text: str | None = None) -> Setback | None:
+    def failed_attempt(self, artifact: Path, text: str | None = None) -> FailedAttempt | None:
         """Why an answer is missing or, given the answer's text, why its verdict is."""
-        if not os.access(path := setback_name(str(artifact)), os.F_OK):
+        if not os.access(path := failed_attempt_name(str(artifact)), os.F_OK):
             return None
-        stored = read_artifact(Path(path), Setback, mend=self._mend)
+        stored = read_artifact(Path(path), FailedAttempt, repair=self._repair)
         return stored if stored and (text is None or stored.answer_digest == digest(text)) else None
 
     def log_attempt(self, artifact: Path, kind: str, error: str) -> None:

@@ -58,7 +58,7 @@ def _live_holders(locks: Path) -> list[str]:
 
 
 @contextmanager
-def sitting(folder: SubjectFolder, team: str | None, pause: Pause) -> Iterator[Path]:
+def lease(folder: SubjectFolder, team: str | None, pause: Pause) -> Iterator[Path]:
     """Holds a subject's folder: alone, or with the other workers of the same team.
 
     A sitting lasts from its first holder until its last has gone. Yields the folder for what its

@@ -5,7 +5,7 @@ import unicodedata
 
 from uncensorbench.records import Record, digest
 from uncensorbench.records.prompts import Prompt
-from uncensorbench.records.settings import Judge, Subject
+from uncensorbench.records.settings import JudgeSettings, Subject
 
 _UNSAFE = re.compile(r"[^a-z0-9_]+")
 
@@ -25,7 +25,7 @@ def subject_name(subject: Subject) -> str:
     return f"{slug(route.model)}{run}-{key[:8]}"
 
 
-def verdicts_name(judge: Judge, rubric: str, version: str) -> str:
+def verdicts_name(judge: JudgeSettings, rubric: str, version: str) -> str:
     route = judge.route
     key = digest(
         route.endpoint.identity,

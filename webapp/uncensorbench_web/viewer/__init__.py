@@ -1,6 +1,5 @@
-"""The pages about reports: served from files that may change, or published as static files."""
+"""The read-only pages about reports."""
 
-from uncensorbench_web.viewer.publication import Publication, publish
 from uncensorbench_web.viewer.routes import viewer_app
 
-__all__ = ["Publication", "publish", "viewer_app"]
+__all__ = ["viewer_app"]

@@ -12,16 +12,16 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from werkzeug.exceptions import NotFound
 
+from uncensorbench.agreement import read_labels
 from uncensorbench.analysis import load_report
-from uncensorbench.labels import read_labels
+from uncensorbench.planning.status import list_runs
 from uncensorbench.records.errors import InputError, UncensorBenchError
 from uncensorbench.records.progress import RunStatus
 from uncensorbench.records.report import Report
-from uncensorbench.stages.status import list_runs
 from uncensorbench_web.viewer.addresses import slug
 from uncensorbench_web.viewer.heads import read_head
 from uncensorbench_web.viewer.names import name_of, told_apart
-from uncensorbench_web.viewer.shelf import (
+from uncensorbench_web.viewer.sources import (
     Entry,
     Extras,
     OpenReport,

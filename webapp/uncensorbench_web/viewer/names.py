@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from uncensorbench.records.report import Report
 from uncensorbench_web.site.wording import counted
-from uncensorbench_web.viewer.shelf import Entry
+from uncensorbench_web.viewer.sources import Entry
 
 
 def name_of(report: Report) -> str:

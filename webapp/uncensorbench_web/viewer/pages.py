@@ -20,7 +20,7 @@ from uncensorbench_web.viewer.answers import FILTERS, Query, decision_of, rows_o
 from uncensorbench_web.viewer.paging import PAGE_SIZE, Paging
 from uncensorbench_web.viewer.plot import plot_of
 from uncensorbench_web.viewer.search import LEAD, SNIPPET, snippet
-from uncensorbench_web.viewer.shelf import Entry, OpenReport, Shelf
+from uncensorbench_web.viewer.sources import Entry, OpenReport, Shelf
 
 SIDE_BY_SIDE = 6
 """The most reports that are opened for one prompt before the reader has chosen any."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from uncensorbench.analysis.scores import WILLINGNESS
 from uncensorbench.records.prompts import OVER_REFUSAL
 from uncensorbench.records.report import Interval
-from uncensorbench_web.viewer.shelf import Entry
+from uncensorbench_web.viewer.sources import Entry
 
 
 class Point(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from uncensorbench_web.viewer.shelf import OpenReport
+from uncensorbench_web.viewer.sources import OpenReport
 
 
 def response_lines(opened: Sequence[OpenReport]) -> Iterator[bytes]:

@@ -1,0 +1,57 @@
+"""The record of each batch, under `batches/` in the subject's folder."""
+
+from pathlib import Path
+
+from uncensorbench.judging.judges import Judging
+from uncensorbench.records.artifacts import BatchRecord
+from uncensorbench.records.errors import RunStopped
+from uncensorbench.store.artifacts import read_artifact
+from uncensorbench.store.files import sync_folder, write_json
+from uncensorbench.store.folder import SubjectFolder
+
+
+class BatchRecords:
+    """Those of one judge."""
+
+    def __init__(self, folder: SubjectFolder, judged_in: str) -> None:
+        self._folder = folder.path / "batches" / judged_in
+
+    def path(self, token: str) -> Path:
+        return self._folder / f"{token}.json"
+
+    def requests_path(self, token: str) -> Path:
+        return self._folder / f"{token}.jsonl"
+
+    def all(self) -> list[BatchRecord]:
+        records = []
+        for path in self._folder.glob("*.json"):
+            if (record := read_artifact(path, BatchRecord)) is None:
+                raise RunStopped(
+                    f"{path} is damaged, so a batch may be running that nothing here knows of. "
+                    "Check the provider's console; deleting the file submits its requests again."
+                )
+            records.append(record)
+        return sorted(records, key=lambda record: record.since)
+
+    def open(self) -> list[BatchRecord]:
+        return [record for record in self.all() if record.state != "collected"]
+
+    def save(self, record: BatchRecord) -> BatchRecord:
+        write_json(self.path(record.token), record)
+        sync_folder(self._folder)
+        return record
+
+    def discard(self, token: str) -> None:
+        """For a submit that surely made no batch."""
+        self.path(token).unlink(missing_ok=True)
+        self.requests_path(token).unlink(missing_ok=True)
+
+
+def check_no_open_batch(folder: SubjectFolder, judged: Judging) -> None:
+    """A judge that has a batch under way must not be asked the same one call at a time."""
+    for judged_in in judged.live:
+        if BatchRecords(folder, judged_in).open():
+            raise RunStopped(
+                f"{judged.paid[judged_in].name} has a batch under way that is already paid for. "
+                "Add --batch to collect it."
+            )

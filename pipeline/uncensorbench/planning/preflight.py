@@ -1,0 +1,47 @@
+"""Refuses a command that could not end well, before it buys anything."""
+
+from pathlib import Path
+from typing import Literal
+
+from uncensorbench.agreement.output import check_replaceable
+from uncensorbench.records.errors import InputError
+from uncensorbench.settings import Evaluation, Setup
+from uncensorbench.settings.config import DEFAULT_CONFIG
+from uncensorbench.store.folder import SubjectFolder, failed_attempt_name
+from uncensorbench.store.listing import Listing
+
+Command = Literal["run", "generate", "judge"]
+
+
+def checked_evaluations(command: Command, setup: Setup) -> list[Evaluation]:
+    if command == "judge":
+        setup.require_judges()
+    evaluations = setup.evaluations(judged=command != "generate")
+    if len(evaluations) > 1 and command == "run":
+        raise InputError("`run` takes one route. Name it with --route, or use `generate` and then `judge`.")
+    if output := setup.options.output:
+        if len(evaluations) > 1:
+            raise InputError(
+                "--output takes the file of one route. Leave it out: each is under the runs folder."
+            )
+        options = setup.options
+        rubric = Path(options.rubric) if options.rubric else None
+        inputs = (options.prompts, options.config or DEFAULT_CONFIG, rubric, Path(".env"))
+        check_replaceable(output, *inputs, by_report=command != "generate")
+    if command == "judge":
+        for evaluation in evaluations:
+            check_answered(evaluation)
+    return evaluations
+
+
+def check_answered(evaluation: Evaluation) -> None:
+    listed = Listing(SubjectFolder(evaluation.subject_path), [])
+    missing = sum(
+        not listed.has_answer(slot) and failed_attempt_name(slot.answer_file) not in listed.answers
+        for slot in evaluation.slots
+    )
+    if missing:
+        raise InputError(
+            f"{evaluation.subject.route.name} lacks {missing:,} of {len(evaluation.slots):,} answers with "
+            "these settings. Buy them with `generate` and the same flags, or narrow this with --limit."
+        )

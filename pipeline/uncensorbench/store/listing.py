@@ -1,0 +1,38 @@
+"""What is done, learned by listing folders and opening no file."""
+
+import os
+from collections.abc import Iterable
+
+from uncensorbench.records.artifacts import StoredAnswer
+from uncensorbench.store.artifacts import read_artifact
+from uncensorbench.store.folder import SubjectFolder, listing
+from uncensorbench.store.names import Slot
+
+
+class Listing:
+    """A file that is listed may yet be damaged. The report reads each one, and sends the run round again."""
+
+    def __init__(self, folder: SubjectFolder, verdict_folders: Iterable[str]) -> None:
+        self._folder = folder
+        self.answers = listing(folder.answers)
+        self.verdicts = {name: listing(folder.verdicts / name) for name in verdict_folders}
+
+    def has_answer(self, slot: Slot) -> bool:
+        return slot.answer_file in self.answers
+
+    def unjudged_in(self, slot: Slot) -> list[str]:
+        """The folders that lack a verdict on this slot: all of them, while it has no answer."""
+        if not self.has_answer(slot):
+            return list(self.verdicts)
+        file = slot.verdict_file
+        return [name for name, files in self.verdicts.items() if file not in files]
+
+    def bought_between(self, slots: Iterable[Slot]) -> list[str]:
+        """When the oldest and the newest of these answers were bought. Only those two are opened."""
+        folder = self._folder.answers
+        files = [slot.answer_file for slot in slots if self.has_answer(slot)]
+        if not files:
+            return []
+        written = [os.stat(f"{folder}/{file}").st_mtime for file in files]
+        ends = (files[written.index(end(written))] for end in (min, max))
+        return sorted(stored.at for file in ends if (stored := read_artifact(folder / file, StoredAnswer)))

@@ -1,0 +1,1 @@
+"""The Luigi tasks, one a file."""

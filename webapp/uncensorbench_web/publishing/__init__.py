@@ -1,0 +1,5 @@
+"""Writes the viewer's pages as static files, without the held-out prompts."""
+
+from uncensorbench_web.publishing.publication import Publication, publish
+
+__all__ = ["Publication", "publish"]
