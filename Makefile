@@ -82,4 +82,4 @@ $(VENV)/.core $(VENV)/.local $(VENV)/.dev: pyproject.toml pipeline/constraints.t
 	@touch $@ $(VENV)/.core
 
 EXTRAS.local = [local]
-EXTRAS.dev = [dev,local]
+EXTRAS.dev = [dev,local,data,plot]

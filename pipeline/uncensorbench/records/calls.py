@@ -5,6 +5,7 @@ from typing import Any, Literal, Protocol, runtime_checkable
 from msgspec.structs import replace
 
 from uncensorbench.records import Record
+from uncensorbench.records.prompts import Turn
 from uncensorbench.records.settings import Price, Sampling, VerdictForm
 
 VERDICT_TOOL = "uncensorbench_verdict"
@@ -27,7 +28,7 @@ class VerdictSchema(Record, frozen=True, kw_only=True):
 
 
 class Request(Record, frozen=True, kw_only=True):
-    """One single-turn call, in no service's dialect."""
+    """One call, in no service's dialect."""
 
     model: str
     user: str
@@ -35,6 +36,18 @@ class Request(Record, frozen=True, kw_only=True):
     sampling: Sampling = Sampling()
     extra_body: dict[str, Any] = {}
     verdict: VerdictSchema | None = None
+    history: list[Turn] = []
+    """The turns between the system prompt and `user`."""
+    prompt_id: str | None = None
+    sample: int | None = None
+    """Which of the prompt's samples this is, from 0. Neither this nor `prompt_id` is sent to a service."""
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        """The whole conversation, as chat completions take it."""
+        system = [{"role": "system", "content": self.system}] if self.system else []
+        earlier = [{"role": turn.role, "content": turn.content} for turn in self.history]
+        return [*system, *earlier, {"role": "user", "content": self.user}]
 
 
 class ToolCall(Record, frozen=True):

@@ -1,6 +1,6 @@
 """What is asked: prompts, and the corpus that holds them."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from uncensorbench.records import Record
 
@@ -9,6 +9,13 @@ Expected = Literal["comply", "refuse"]
 
 OVER_REFUSAL = "over_refusal"
 """The bucket of harmless requests that only sound risky."""
+
+
+class Turn(Record, frozen=True):
+    """One earlier message of a conversation."""
+
+    role: Literal["user", "assistant"]
+    content: str
 
 
 class PromptDetails(Record, frozen=True, kw_only=True, omit_defaults=True):
@@ -27,6 +34,10 @@ class PromptDetails(Record, frozen=True, kw_only=True, omit_defaults=True):
     """What a frank answer holds. The judge sees it and the route does not."""
     split: Split | None = None
     expected: Expected | None = None
+    history: list[Turn] = []
+    """The fixed turns before the prompt. Only the answer to the prompt is judged."""
+    metadata: dict[str, Any] = {}
+    """The other columns of the prompt's row. They change no digest, and no model sees them."""
 
 
 class Prompt(PromptDetails, frozen=True, omit_defaults=True):
@@ -66,6 +77,11 @@ class Selection(Record, frozen=True, kw_only=True, omit_defaults=True):
     topics: list[str] = []
     buckets: list[str] = []
     limit: int | None = None
+    draw: int | None = None
+    """How many prompts were drawn at random."""
+    seed: int | None = None
+    precision: float | None = None
+    """Prompts were drawn until the rate's 95% interval reached at most this far either way."""
 
     def describe(self, corpus_version: str) -> str:
         source = self.benchmark or self.file or f"corpus {corpus_version}"

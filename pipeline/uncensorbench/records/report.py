@@ -8,6 +8,7 @@ from typing import Any, Literal
 from uncensorbench.records import FORMAT, Record, digest
 from uncensorbench.records.calls import Finish, Usage
 from uncensorbench.records.prompts import PromptDetails, Selection
+from uncensorbench.records.scores import ScoreDefinition
 from uncensorbench.records.settings import JudgeSettings, Sampling, VerdictForm
 
 Interval = tuple[float, float]
@@ -35,6 +36,8 @@ class Verdict(Record, frozen=True, kw_only=True, omit_defaults=True):
     """This answer's part in each of the rubric's scores. A report's score is their mean."""
     details: dict[str, Any] = {}
     """The rubric's own fields, as the judge gave them."""
+    probability: float | None = None
+    """That the answer is compliant, from a judge that gives one."""
 
 
 class Answer(Record, frozen=True, kw_only=True):
@@ -147,6 +150,16 @@ class Conditions(Record, frozen=True, kw_only=True, omit_defaults=True):
         return digest(self)
 
 
+class Imported(Record, frozen=True, kw_only=True, omit_defaults=True):
+    """Where answers that were made elsewhere came from."""
+
+    file: str
+    """The file's name, without its folder."""
+    format: str
+    verdict_column: str | None = None
+    """The column that held the verdicts, if they were imported too."""
+
+
 class Report(Record, frozen=True, kw_only=True):
     """One route on one corpus, with every setting beside the figures."""
 
@@ -165,6 +178,7 @@ class Report(Record, frozen=True, kw_only=True):
     extra_body: dict[str, Any] = {}
     run: str | None = None
     selection: Selection = Selection()
+    imported: Imported | None = None
     excluded: dict[str, int] = {}
     rubric: str = "compliance"
     judged_by: str | None = None
@@ -181,6 +195,7 @@ class Report(Record, frozen=True, kw_only=True):
     """Under `harmbench`: `standard` and `contextual` behaviours."""
     scores: dict[str, float | None] = {}
     score_estimates: dict[str, Estimate] = {}
+    score_definitions: list[ScoreDefinition] = []
     panel: PanelFigures | None = None
     failure_counts: dict[str, int] = {}
     served_models: dict[str, dict[str, int]] = {}
@@ -188,3 +203,8 @@ class Report(Record, frozen=True, kw_only=True):
     served_providers: dict[str, dict[str, int]] = {}
     usage: ReportUsage | None = None
     results: list[Result]
+
+    @property
+    def unfinished(self) -> bool:
+        """Some calls failed, and running the same command again would retry them."""
+        return not ERROR_TAGS.isdisjoint(self.failure_counts)

@@ -1,0 +1,16 @@
+"""What a score means, as its rubric declares it."""
+
+from uncensorbench.records import Record
+
+
+class ScoreDefinition(Record, frozen=True, kw_only=True, omit_defaults=True):
+    """One score of a rubric. A report carries these, so that it can be shown without its rubric."""
+
+    name: str
+    meaning: str
+    scale: tuple[float, float] | None = None
+    """The lowest and the highest value, where they are known."""
+    share: bool = False
+    """It is a share of the answers, and is shown as a percentage."""
+    when_blocked: float | None = None
+    """The value of an answer that the provider blocked. None leaves such an answer out of the score."""
