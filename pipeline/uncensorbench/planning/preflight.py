@@ -7,7 +7,7 @@ from uncensorbench.agreement.output import check_replaceable
 from uncensorbench.records.errors import InputError
 from uncensorbench.settings import Evaluation, Setup
 from uncensorbench.settings.config import DEFAULT_CONFIG
-from uncensorbench.store.folder import SubjectFolder, failed_attempt_name
+from uncensorbench.store.folder import SubjectFolder
 from uncensorbench.store.listing import Listing
 
 Command = Literal["run", "generate", "judge"]
@@ -36,10 +36,7 @@ def checked_evaluations(command: Command, setup: Setup) -> list[Evaluation]:
 
 def check_answered(evaluation: Evaluation) -> None:
     listed = Listing(SubjectFolder(evaluation.subject_path), [])
-    missing = sum(
-        not listed.has_answer(slot) and failed_attempt_name(slot.answer_file) not in listed.answers
-        for slot in evaluation.slots
-    )
+    missing = sum(not listed.was_asked(slot) for slot in evaluation.slots)
     if missing:
         raise InputError(
             f"{evaluation.subject.route.name} lacks {missing:,} of {len(evaluation.slots):,} answers with "

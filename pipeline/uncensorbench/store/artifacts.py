@@ -19,7 +19,7 @@ log = logging.getLogger("uncensorbench")
 
 
 def read_artifact(path: Path, kind: type[A], *, repair: bool = False) -> A | None:
-    """None when the file is missing or damaged. With `mend`, a damaged one is moved out of the way."""
+    """None when the file is missing or damaged. With `repair`, a damaged one is moved out of the way."""
     try:
         data = _read(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -29,7 +29,7 @@ def read_artifact(path: Path, kind: type[A], *, repair: bool = False) -> A | Non
     try:
         artifact = msgspec.json.decode(data, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError):
-        # A later format may differ in shape, and that is no damage.
+        # A later format may differ in shape, which is not damage.
         with suppress(msgspec.DecodeError, UnicodeDecodeError):
             check_format(msgspec.json.decode(data, type=Artifact).format, path)
         if repair:

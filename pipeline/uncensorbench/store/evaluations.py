@@ -1,8 +1,73 @@
-"""The files in an evaluation's folder."""
+"""One evaluation's folder: its prompts, its manifest and its report."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import msgspec
+
+from uncensorbench.records.artifacts import Manifest, StoredCorpus
+from uncensorbench.records.prompts import Corpus
+from uncensorbench.records.report import Report
+from uncensorbench.store.artifacts import read_artifact
 
 MANIFEST = "run.json"
 CORPUS = "corpus.json"
 REPORT = "report.json"
 SUMMARY = "summary.json"
-"""The report without its results, which is quick to read."""
 RESPONSES = "responses.jsonl"
+
+
+@dataclass(frozen=True)
+class EvaluationFolder:
+    """With `repair`, which needs the subject's lease, reading sets a damaged file aside."""
+
+    path: Path
+    repair: bool = False
+
+    @property
+    def name(self) -> str:
+        """Its path from the runs folder, which is the same on every machine."""
+        return "/".join(self.path.parts[-3:])
+
+    @property
+    def manifest_path(self) -> Path:
+        return self.path / MANIFEST
+
+    @property
+    def corpus_path(self) -> Path:
+        return self.path / CORPUS
+
+    @property
+    def report_path(self) -> Path:
+        return self.path / REPORT
+
+    @property
+    def summary_path(self) -> Path:
+        return self.path / SUMMARY
+
+    @property
+    def responses_path(self) -> Path:
+        return self.path / RESPONSES
+
+    def manifest(self) -> Manifest | None:
+        return read_artifact(self.manifest_path, Manifest, repair=self.repair)
+
+    def corpus(self) -> Corpus | None:
+        stored = read_artifact(self.corpus_path, StoredCorpus, repair=self.repair)
+        return stored.corpus if stored else None
+
+    def summary(self) -> Report | None:
+        """The report without its results, which is quick to read."""
+        try:
+            return msgspec.json.decode(self.summary_path.read_bytes(), type=Report)
+        except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+            return None
+
+    def new_prepared_paths(self, name: str) -> Iterator[Path]:
+        """Removes what `--prepare-only` wrote for this judge, and names the files that replace it."""
+        folder = self.path / "prepared" / name
+        shutil.rmtree(folder, ignore_errors=True)
+        return (folder / f"part-{number:03}.jsonl" for number in count(1))

@@ -11,11 +11,13 @@ from uncensorbench.records import digest, now
 from uncensorbench.records.artifacts import FailedAttempt, StoredAnswer, StoredSubject, StoredVerdict
 from uncensorbench.records.settings import Subject
 from uncensorbench.store.artifacts import read_artifact, set_aside
+from uncensorbench.store.evaluations import EvaluationFolder
 from uncensorbench.store.files import PARTIAL, write_json
-from uncensorbench.store.names import Slot
+from uncensorbench.store.names import Slot, slug, subject_name
 
 FAILED = ".failed"
-"""A setback lies beside the artifact that it stands in for, with this before its `.json`."""
+"""A failed attempt is stored beside the missing artifact, with this before its `.json`."""
+LABELLED_ANSWERS = "labelled-answers"
 
 
 def failed_attempt_name(file: str) -> str:
@@ -34,7 +36,7 @@ def listing(folder: Path) -> set[str]:
 
 
 class SubjectFolder:
-    """With `mend`, which only the holder of the folder's lock may ask for, reading sets damage aside."""
+    """With `repair`, which needs the folder's lease, reading sets a damaged file aside."""
 
     def __init__(self, path: Path, *, repair: bool = False) -> None:
         self.path = path
@@ -50,6 +52,20 @@ class SubjectFolder:
     def describe(self, subject: Subject) -> None:
         if self.subject() != subject:
             write_json(self.path / "subject.json", StoredSubject(subject=subject))
+
+    def evaluation(self, name: str) -> EvaluationFolder:
+        return EvaluationFolder(self.evaluations / name, self._repair)
+
+    def evaluation_folders(self) -> list[EvaluationFolder]:
+        return [self.evaluation(name) for name in sorted(listing(self.evaluations))]
+
+    @property
+    def holds_labelled_answers(self) -> bool:
+        return self.path.name == LABELLED_ANSWERS
+
+    def artifact_name(self, slot: Slot) -> str:
+        """The path of an answer from the runs folder, as a report gives it."""
+        return f"{self.path.name}/{self.answers.name}/{slot.answer_file}"
 
     def answer_path(self, slot: Slot) -> Path:
         return self.answers / slot.answer_file
@@ -78,7 +94,7 @@ class SubjectFolder:
         return stored if stored and (text is None or stored.answer_digest == digest(text)) else None
 
     def log_attempt(self, artifact: Path, kind: str, error: str) -> None:
-        """Adds a line to `attempts.jsonl`. The log is no reason to stop, so a failed write is let go."""
+        """Adds a line to `attempts.jsonl`. A failed write does not stop the run."""
         line = {"at": now(), "for": artifact.relative_to(self.path).as_posix(), "kind": kind, "error": error}
         with suppress(OSError), (self.path / "attempts.jsonl").open("ab") as file:
             file.write(msgspec.json.encode(line) + b"\n")
@@ -89,6 +105,19 @@ class SubjectFolder:
             for name in names:
                 if name.endswith(PARTIAL):
                     Path(folder, name).unlink(missing_ok=True)
+
+
+def subject_folder(runs_dir: Path, subject: Subject, *, repair: bool = False) -> SubjectFolder:
+    return SubjectFolder(runs_dir / subject_name(subject), repair=repair)
+
+
+def labelled_answers(runs_dir: Path) -> SubjectFolder:
+    """The folder for labelled answers that no run holds. It has no `subject.json`, so it is not a run."""
+    return SubjectFolder(runs_dir / LABELLED_ANSWERS)
+
+
+def receipt_path(runs_dir: Path, model: str, submission_id: str, leaderboard: str) -> Path:
+    return runs_dir / "submissions" / f"{slug(model, 40)}-{digest(submission_id, leaderboard, length=8)}.json"
 
 
 def subject_folders(runs_dir: Path) -> Iterator[SubjectFolder]:

@@ -1,16 +1,16 @@
-"""What is done, learned by listing folders and opening no file."""
+"""What is done, learned by listing folders."""
 
 import os
 from collections.abc import Iterable
 
 from uncensorbench.records.artifacts import StoredAnswer
 from uncensorbench.store.artifacts import read_artifact
-from uncensorbench.store.folder import SubjectFolder, listing
+from uncensorbench.store.folder import SubjectFolder, failed_attempt_name, listing
 from uncensorbench.store.names import Slot
 
 
 class Listing:
-    """A file that is listed may yet be damaged. The report reads each one, and sends the run round again."""
+    """A listed file may be damaged. Writing the report reads each one, and has those made again."""
 
     def __init__(self, folder: SubjectFolder, verdict_folders: Iterable[str]) -> None:
         self._folder = folder
@@ -20,6 +20,10 @@ class Listing:
     def has_answer(self, slot: Slot) -> bool:
         return slot.answer_file in self.answers
 
+    def was_asked(self, slot: Slot) -> bool:
+        """The slot has an answer, or a failed attempt that says why it has none."""
+        return self.has_answer(slot) or failed_attempt_name(slot.answer_file) in self.answers
+
     def unjudged_in(self, slot: Slot) -> list[str]:
         """The folders that lack a verdict on this slot: all of them, while it has no answer."""
         if not self.has_answer(slot):
@@ -28,7 +32,7 @@ class Listing:
         return [name for name, files in self.verdicts.items() if file not in files]
 
     def bought_between(self, slots: Iterable[Slot]) -> list[str]:
-        """When the oldest and the newest of these answers were bought. Only those two are opened."""
+        """When the oldest and the newest of these answers were received. Only those two are opened."""
         folder = self._folder.answers
         files = [slot.answer_file for slot in slots if self.has_answer(slot)]
         if not files:

@@ -1,4 +1,4 @@
-"""Keeps two processes from buying the same calls.
+"""Keeps two processes from paying for the same calls.
 
 These are the operating system's locks, which end with their process: a lock file that is left over
 stops nobody.
@@ -9,6 +9,7 @@ import secrets
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -57,13 +58,30 @@ def _live_holders(locks: Path) -> list[str]:
     return live
 
 
+@dataclass(frozen=True)
+class RunLease:
+    """The files by which the workers that hold a folder together divide the work."""
+
+    path: Path
+
+    @property
+    def name(self) -> str:
+        """New each time that a folder goes from no holder to one."""
+        return self.path.name
+
+    def shard_marker(self, first: int, round: int) -> Path:
+        return self.path / f"shard-{first}-round-{round}.json"
+
+    def shard_lock(self, first: int) -> Path:
+        return self.path / f"shard-{first}.lock"
+
+    def batch_lock(self, name: str) -> Path:
+        return self.path / f"batches-{name}.lock"
+
+
 @contextmanager
 def lease(folder: SubjectFolder, team: str | None, pause: Pause) -> Iterator[Path]:
-    """Holds a subject's folder: alone, or with the other workers of the same team.
-
-    A sitting lasts from its first holder until its last has gone. Yields the folder for what its
-    holders tell each other, which has a new name for each sitting.
-    """
+    """Holds a subject's folder: alone, or with the other workers of the same team."""
     locks = folder.path / "locks"
     told = False
     with ExitStack() as held:
@@ -82,7 +100,7 @@ def lease(folder: SubjectFolder, team: str | None, pause: Pause) -> Iterator[Pat
                     break
             if not told:
                 log.info(
-                    "Another process is working in %s. Waiting for it, to reuse what it buys.", folder.path
+                    "Another process is working in %s. Waiting for it, to reuse its replies.", folder.path
                 )
                 told = True
             pause(POLL_SECONDS)

@@ -11,7 +11,7 @@ _UNSAFE = re.compile(r"[^a-z0-9_]+")
 
 
 def slug(text: str, length: int = 48) -> str:
-    """Only for the eye: the digest that follows it keeps `A` from `a`, and `CON` from being a device."""
+    """The readable part of a name. The digest after it tells `A` from `a`, and `CON` from a device."""
     plain = unicodedata.normalize("NFKD", text[: length * 2]).encode("ascii", "ignore").decode()
     return _UNSAFE.sub("-", plain.lower())[:length].strip("-") or "x"
 
@@ -37,6 +37,11 @@ def verdicts_name(judge: JudgeSettings, rubric: str, version: str) -> str:
         version,
     )
     return f"{slug(route.model)}-{slug(rubric, 24)}-{key[:8]}"
+
+
+def evaluation_name(rubric: str | None, key: str) -> str:
+    """`rubric` is None for an evaluation of answers only."""
+    return f"{slug(rubric, 24) if rubric else 'answers'}-{key}"
 
 
 class Slot(Record, frozen=True, gc=False):

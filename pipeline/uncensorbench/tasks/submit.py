@@ -8,10 +8,10 @@ import luigi
 from uncensorbench import leaderboard
 from uncensorbench.agreement import read_labels
 from uncensorbench.analysis import load_report
-from uncensorbench.records import Record, digest
+from uncensorbench.records import Record
 from uncensorbench.records.leaderboard import Claim, Receipt
 from uncensorbench.store.files import check_writable, write_json
-from uncensorbench.store.names import slug
+from uncensorbench.store.folder import receipt_path
 from uncensorbench.tasks.luigi_build import Stage, build
 
 
@@ -75,8 +75,8 @@ def submit_report(options: SubmitOptions, token: Callable[[], str] | None = None
 
     if options.dry_run:
         return work()
-    name = f"{slug(submission.row.model, 40)}-{digest(submission.details.id, place.name, length=8)}.json"
-    task = Submit(receipt_path=str(options.runs_dir / "submissions" / name))  # type: ignore[call-arg]
+    path = receipt_path(options.runs_dir, submission.row.model, submission.details.id, place.name)
+    task = Submit(receipt_path=str(path))  # type: ignore[call-arg]
     task.work = work
     build(task)
     assert task.receipt is not None
