@@ -9,7 +9,6 @@ import secrets
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -58,30 +57,13 @@ def _live_holders(locks: Path) -> list[str]:
     return live
 
 
-@dataclass(frozen=True)
-class RunLease:
-    """The files by which the workers that hold a folder together divide the work."""
-
-    path: Path
-
-    @property
-    def name(self) -> str:
-        """New each time that a folder goes from no holder to one."""
-        return self.path.name
-
-    def shard_marker(self, first: int, round: int) -> Path:
-        return self.path / f"shard-{first}-round-{round}.json"
-
-    def shard_lock(self, first: int) -> Path:
-        return self.path / f"shard-{first}.lock"
-
-    def batch_lock(self, name: str) -> Path:
-        return self.path / f"batches-{name}.lock"
-
-
 @contextmanager
 def lease(folder: SubjectFolder, team: str | None, pause: Pause) -> Iterator[Path]:
-    """Holds a subject's folder: alone, or with the other workers of the same team."""
+    """Holds a subject's folder: alone, or with the other workers of the same team.
+
+    Yields the folder in which the holders divide their work. It has a new name each time that the
+    subject's folder goes from no holder to one.
+    """
     locks = folder.path / "locks"
     told = False
     with ExitStack() as held:
@@ -105,3 +87,15 @@ def lease(folder: SubjectFolder, team: str | None, pause: Pause) -> Iterator[Pat
                 told = True
             pause(POLL_SECONDS)
         yield locks / f"sitting-{name}"
+
+
+def shard_marker(lease: Path, first: int, round: int) -> Path:
+    return lease / f"shard-{first}-round-{round}.json"
+
+
+def shard_lock(lease: Path, first: int) -> Path:
+    return lease / f"shard-{first}.lock"
+
+
+def batch_lock(lease: Path, name: str) -> Path:
+    return lease / f"batches-{name}.lock"
