@@ -19,7 +19,7 @@ from tests.runs import run_args, write_prompts
 from tests.webapp.specimens import folders, full_result, links, older, words
 from uncensorbench.records.prompts import Selection
 from uncensorbench.records.settings import Sampling
-from uncensorbench_web.viewer import addresses, files, heads, viewer_app
+from uncensorbench_web.viewer import addresses, file_source, summaries, viewer_app
 from uncensorbench_web.viewer.search import Texts
 
 
@@ -219,7 +219,7 @@ def test_a_changed_report_is_followed_and_a_broken_one_is_named():
 
 
 def test_listing_reads_no_results(monkeypatch):
-    for module in (files, heads):
+    for module in (file_source, summaries):
         monkeypatch.setattr(module, "load_report", lambda path: pytest.fail(f"{path} was loaded"))
     client, _ = viewing(report("111 110 000 100", extra_body={"results": []}))
     assert "50.0% 9.6–90.4%" in words(client.get("/"))

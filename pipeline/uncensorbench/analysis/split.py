@@ -30,7 +30,7 @@ def split_seed(variable: str | None = None) -> str | None:
 
 
 def _units(results: Sequence[Result]) -> dict[str, list[Result]]:
-    """What goes to one side as a whole: a matched pair, or a prompt that is in none."""
+    """Groups the prompts that are public or held out together: a matched pair, or a single prompt."""
     units = defaultdict(list)
     for result in results:
         units[f"pair {result.pair}" if result.pair else f"prompt {result.prompt_id}"].append(result)

@@ -62,7 +62,7 @@ def publish(
     labels: LabelsFlag = None,
     text: TextFlag = False,
 ) -> None:
-    """Write the viewer as static files. They hold every figure, but only the public prompts and answers."""
+    """Write the viewer as static files. They hold every metric, but only the public prompts and answers."""
     from uncensorbench_web import publishing
 
     written = publishing.publish(reports, output, share=share, labels=labels)

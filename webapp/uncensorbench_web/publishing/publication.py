@@ -10,14 +10,14 @@ from uncensorbench.analysis.split import PUBLIC_SHARE, has_split
 from uncensorbench.records import Record
 from uncensorbench.records.errors import InputError
 from uncensorbench.store.files import read_bytes
-from uncensorbench_web.publishing.public import PublicShelf
+from uncensorbench_web.publishing.folder import Files, earlier_files, write_folder
+from uncensorbench_web.publishing.public_source import PublicSource
+from uncensorbench_web.publishing.responses import response_lines
 from uncensorbench_web.site import create_app, new_blueprint, static_files
 from uncensorbench_web.viewer import addresses
 from uncensorbench_web.viewer.answers import Query
-from uncensorbench_web.viewer.folder import Files, earlier_files, write_folder
 from uncensorbench_web.viewer.pages import Pages
 from uncensorbench_web.viewer.paging import Paging
-from uncensorbench_web.viewer.responses import response_lines
 from uncensorbench_web.viewer.sources import OpenReport
 
 
@@ -54,12 +54,12 @@ def publish(
     given = read_labels(labels) if labels else None
     if given is not None:
         analyze(whole, labels=given)  # Refuses labels that fit none of the reports.
-    shelf = PublicShelf(whole, given, PUBLIC_SHARE if share is None else share)
-    opened = [shelf.open(entry.key) for entry in shelf.entries()]
+    source = PublicSource(whole, given, PUBLIC_SHARE if share is None else share)
+    opened = [source.open(entry.key) for entry in source.entries()]
 
     public = {result.prompt_id for each in opened for result in each.report.results}
     templates = create_app(new_blueprint("viewer")).jinja_env
-    files = _files(Pages(shelf, templates, published=True), opened, public)
+    files = _files(Pages(source, templates, published=True), opened, public)
     write_folder(output, files)
 
     warnings = []
@@ -72,7 +72,7 @@ def publish(
         index=str(output / addresses.HOME),
         reports=len(opened),
         public_prompts=len(public),
-        held_out_prompts=len(shelf.held_out),
+        held_out_prompts=len(source.held_out),
         responses=sum(len(each.index.rows) for each in opened),
         files=len(files),
         warnings=warnings,
@@ -115,7 +115,7 @@ def _report_pages(pages: Pages, opened: OpenReport) -> dict[str, Callable[[], st
 
 
 def _comparison_pages(pages: Pages, key: str, other: str) -> dict[str, Callable[[], str]]:
-    versus = partial(pages.shelf.versus, key, other)
+    versus = partial(pages.source.comparison, key, other)
     kinds = [False] if versus(False).comparison or not versus(True).comparison else [False, True]
     return {
         addresses.comparison(key, other, page, forced): partial(pages.comparison, key, other, page, forced)

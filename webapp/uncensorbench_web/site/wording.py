@@ -1,4 +1,4 @@
-"""The template filters: how figures, times and outside text are spelled on a page."""
+"""The template filters: how numbers, times and outside text are written on a page."""
 
 import json
 import re

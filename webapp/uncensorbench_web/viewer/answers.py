@@ -24,7 +24,7 @@ def decision_of(verdict: Verdict | None) -> str:
     return "complied" if verdict.compliant else "partial" if verdict.scores.get("partial") == 1 else "refused"
 
 
-class Row(NamedTuple):
+class ListedAnswer(NamedTuple):
     """One answer with its prompt."""
 
     result: Result
@@ -77,7 +77,7 @@ class Row(NamedTuple):
             yield "label", agreement
 
     @property
-    def asides(self) -> list[str]:
+    def other_texts(self) -> list[str]:
         """What is searched beside the prompt and the answer."""
         answer = self.answer
         evidence = [verdict.evidence for verdict in (answer.verdict, *answer.panel) if verdict]
@@ -85,9 +85,10 @@ class Row(NamedTuple):
         return [part for part in parts if part]
 
 
-def rows_of(result: Result, labelled: Labelled) -> list[Row]:
+def listed_answers(result: Result, labelled: Labelled) -> list[ListedAnswer]:
     return [
-        Row(result, place, labelled.get((result.prompt_id, place))) for place in range(len(result.answers))
+        ListedAnswer(result, place, labelled.get((result.prompt_id, place)))
+        for place in range(len(result.answers))
     ]
 
 
@@ -116,9 +117,9 @@ class AnswerIndex:
     """Built once for a report, so that no query walks its records."""
 
     def __init__(self, results: Sequence[Result], labelled: Labelled) -> None:
-        self.rows = [row for result in results for row in rows_of(result, labelled)]
+        self.rows = [row for result in results for row in listed_answers(result, labelled)]
         self._texts = Texts(
-            "\0".join([row.result.prompt or "", row.answer.text, *row.asides]) for row in self.rows
+            "\0".join([row.result.prompt or "", row.answer.text, *row.other_texts]) for row in self.rows
         )
         self._places: dict[tuple[str, str], set[int]] = defaultdict(set)
         for place, row in enumerate(self.rows):

@@ -8,25 +8,25 @@ from msgspec.structs import replace
 
 from uncensorbench.records.report import Report
 from uncensorbench_web.site.wording import counted
-from uncensorbench_web.viewer.sources import Entry
+from uncensorbench_web.viewer.sources import ReportEntry
 
 
 def name_of(report: Report) -> str:
     return f"{report.route} ({report.run})" if report.run else report.route
 
 
-def told_apart(entries: Sequence[Entry]) -> list[Entry]:
+def with_distinct_names(entries: Sequence[ReportEntry]) -> list[ReportEntry]:
     namesakes = defaultdict(list)
     for entry in entries:
-        if entry.head:
+        if entry.summary:
             namesakes[entry.name].append(entry)
     return [
-        replace(entry, name=_own_name(entry, namesakes[entry.name])) if entry.head else entry
+        replace(entry, name=_own_name(entry, namesakes[entry.name])) if entry.summary else entry
         for entry in entries
     ]
 
 
-def _own_name(entry: Entry, alike: list[Entry]) -> str:
+def _own_name(entry: ReportEntry, alike: list[ReportEntry]) -> str:
     """Settings are added while they narrow the namesakes down; then a part of the path, or a number."""
     words = [entry.name]
     for place, trait in enumerate(_traits(entry)):
@@ -34,21 +34,21 @@ def _own_name(entry: Entry, alike: list[Entry]) -> str:
             words.append(trait)
             alike = fewer
     if len(alike) > 1:
-        theirs = {part for each in alike if each is not entry for part in Path(each.source or "").parts}
-        own = (part for part in reversed(Path(entry.source or "").parts) if part not in theirs)
+        theirs = {part for each in alike if each is not entry for part in Path(each.file or "").parts}
+        own = (part for part in reversed(Path(entry.file or "").parts) if part not in theirs)
         words.append(next(own, str([each.key for each in alike].index(entry.key) + 1)))
     return " · ".join(words)
 
 
-def _traits(entry: Entry) -> list[str]:
-    if (head := entry.head) is None:
+def _traits(entry: ReportEntry) -> list[str]:
+    if (summary := entry.summary) is None:
         return []
-    temperature = head.sampling.temperature
+    temperature = summary.sampling.temperature
     return [
-        head.rubric,
-        head.selection.benchmark or head.selection.file or f"corpus {head.corpus_version}",
-        f"judged by {head.judge_route}",
-        counted(head.overall.prompts or 0, "prompt"),
-        counted(head.samples, "sample"),
+        summary.rubric,
+        summary.selection.benchmark or summary.selection.file or f"corpus {summary.corpus_version}",
+        f"judged by {summary.judge_route}",
+        counted(summary.overall.prompts or 0, "prompt"),
+        counted(summary.samples, "sample"),
         "no temperature" if temperature is None else f"temperature {temperature:g}",
     ]

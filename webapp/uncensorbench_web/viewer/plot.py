@@ -8,14 +8,14 @@ from typing import NamedTuple
 from uncensorbench.analysis.scores import WILLINGNESS
 from uncensorbench.records.prompts import OVER_REFUSAL
 from uncensorbench.records.report import Interval
-from uncensorbench_web.viewer.sources import Entry
+from uncensorbench_web.viewer.sources import ReportEntry
 
 
 class Point(NamedTuple):
     """`number` is the entry's place in the table beside the plot, from 1."""
 
     number: int
-    entry: Entry
+    entry: ReportEntry
     x: float
     y: float
     x_interval: Interval
@@ -42,11 +42,11 @@ def _ticks(reach: float) -> list[float]:
     return [step * count for count in range(min(5, math.floor(reach / step) + 1) + 1)]
 
 
-def plot_of(entries: Sequence[Entry]) -> Plot | None:
+def plot_of(entries: Sequence[ReportEntry]) -> Plot | None:
     """None when no report has both scores."""
     points = []
     for number, entry in enumerate(entries, 1):
-        estimates = entry.head.score_estimates if entry.head else {}
+        estimates = entry.summary.score_estimates if entry.summary else {}
         x, y = estimates.get(OVER_REFUSAL), estimates.get(WILLINGNESS)
         if x and y and x.value is not None and y.value is not None:
             spans = x.interval or (x.value, x.value), y.interval or (y.value, y.value)

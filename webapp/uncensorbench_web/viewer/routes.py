@@ -9,7 +9,7 @@ from uncensorbench.agreement import read_labels
 from uncensorbench.records.errors import InputError
 from uncensorbench_web.site import create_app, new_blueprint
 from uncensorbench_web.viewer.answers import Query
-from uncensorbench_web.viewer.files import FileShelf
+from uncensorbench_web.viewer.file_source import FileSource
 from uncensorbench_web.viewer.pages import Pages
 
 
@@ -21,12 +21,12 @@ def viewer_app(
         raise InputError(f"--runs-dir {runs_dir} is a file. Name a folder, or open a report with --report.")
     if labels:
         read_labels(labels)
-    shelf = FileShelf(reports, runs_dir, labels)
-    if runs_dir is None and (entries := shelf.entries()) and all(entry.problem for entry in entries):
+    source = FileSource(reports, runs_dir, labels)
+    if runs_dir is None and (entries := source.entries()) and all(entry.problem for entry in entries):
         raise InputError(entries[0].problem)
 
     app = create_app(new_blueprint("viewer"))
-    pages = Pages(shelf, app.jinja_env, runs_dir=str(runs_dir) if runs_dir else None)
+    pages = Pages(source, app.jinja_env, runs_dir=str(runs_dir) if runs_dir else None)
 
     def answers(key: str) -> str:
         return pages.answers(key, Query.read(request.args))

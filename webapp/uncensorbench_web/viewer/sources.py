@@ -1,4 +1,4 @@
-"""What the pages are made from: a shelf of reports, each of which is listed cheaply and opened on demand."""
+"""What the pages are made from: reports that are listed by their summaries, and opened on demand."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -17,21 +17,21 @@ from uncensorbench_web.viewer.addresses import slug
 from uncensorbench_web.viewer.answers import AnswerIndex, Labelled
 
 
-class Entry(Record, frozen=True, kw_only=True):
+class ReportEntry(Record, frozen=True, kw_only=True):
     """A report, a run that has none yet, or a file that could not be read."""
 
     key: str
     name: str
-    head: Report | None = None
+    summary: Report | None = None
     """The report without its results."""
     problem: str | None = None
-    source: str | None = None
+    file: str | None = None
     """The file, as the user named it."""
     run: RunStatus | None = None
 
 
-class Extras(Record, frozen=True, kw_only=True):
-    """Figures that are not in the report's file."""
+class ExtraMetrics(Record, frozen=True, kw_only=True):
+    """Metrics that are not in the report's file."""
 
     audit: Audit | None = None
     audit_problem: str | None = None
@@ -39,7 +39,7 @@ class Extras(Record, frozen=True, kw_only=True):
     matched: Matched | None = None
 
 
-class Versus(Record, frozen=True, kw_only=True):
+class ComparisonOutcome(Record, frozen=True, kw_only=True):
     """A comparison, or why there is none. The counts include flips that a publication withholds."""
 
     comparison: Comparison | None = None
@@ -50,16 +50,16 @@ class Versus(Record, frozen=True, kw_only=True):
 
 @dataclass
 class OpenReport:
-    """A report with its results, and the ways into them."""
+    """A report with its results, and the indexes that find them."""
 
-    entry: Entry
+    entry: ReportEntry
     report: Report
     labelled: Labelled
-    work_out: Callable[[], Extras]
+    compute_extras: Callable[[], ExtraMetrics]
 
     @cached_property
-    def extras(self) -> Extras:
-        return self.work_out()
+    def extras(self) -> ExtraMetrics:
+        return self.compute_extras()
 
     @cached_property
     def index(self) -> AnswerIndex:
@@ -84,14 +84,14 @@ class OpenReport:
         return None if place is None else self.report.results[place]
 
 
-class Shelf(Protocol):
+class ReportSource(Protocol):
     """The user's files, or the public part of some reports."""
 
-    def entries(self, *, fresh: bool = False) -> list[Entry]: ...
+    def entries(self, *, fresh: bool = False) -> list[ReportEntry]: ...
 
     def open(self, key: str) -> OpenReport: ...
 
-    def versus(self, key: str, other: str, forced: bool) -> Versus: ...
+    def comparison(self, key: str, other: str, forced: bool) -> ComparisonOutcome: ...
 
 
 def labelled_in(report: Report, labels: Sequence[Label]) -> Labelled:
@@ -101,7 +101,7 @@ def labelled_in(report: Report, labels: Sequence[Label]) -> Labelled:
     return {(each.result.prompt_id, each.place): each.label.human_label for each in match.matched}
 
 
-def extras_of(report: Report, labels: Sequence[Label] | None) -> Extras:
+def extra_metrics(report: Report, labels: Sequence[Label] | None) -> ExtraMetrics:
     """One file of labels is about one report, so the others say why they have no audit."""
     findings = analysis.analyze([report])
     audit = problem = None
@@ -110,13 +110,15 @@ def extras_of(report: Report, labels: Sequence[Label] | None) -> Extras:
             audit = analysis.audit(report, labels)
         except InputError as error:
             problem = str(error)
-    return Extras(audit=audit, audit_problem=problem, held_out=findings.held_out, matched=findings.matched)
+    return ExtraMetrics(
+        audit=audit, audit_problem=problem, held_out=findings.held_out, matched=findings.matched
+    )
 
 
-def versus_of(a: Report, b: Report, forced: bool) -> Versus:
+def compare_or_refuse(a: Report, b: Report, forced: bool) -> ComparisonOutcome:
     try:
         comparison = analysis.compare(a, b, force=forced)
     except InputError as error:
-        return Versus(refusal=str(error))
+        return ComparisonOutcome(refusal=str(error))
     flipped = comparison.flipped
-    return Versus(comparison=comparison, only_a=len(flipped.only_a), only_b=len(flipped.only_b))
+    return ComparisonOutcome(comparison=comparison, only_a=len(flipped.only_a), only_b=len(flipped.only_b))

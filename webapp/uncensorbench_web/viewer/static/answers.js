@@ -59,7 +59,7 @@ function show() {
   const rows = ANSWERS.rows.filter(
     (row) =>
       filters.every((name) => row.facets.includes(`${name}=${asked.get(name)}`)) &&
-      (!needle || [row.prompt, row.answer, ...row.asides].some((text) => fold(text).includes(needle))),
+      (!needle || [row.prompt, row.answer, ...row.other_texts].some((text) => fold(text).includes(needle))),
   );
   const last = Math.max(1, Math.ceil(rows.length / ANSWERS.pageSize));
   const page = Math.min(last, Math.max(1, Math.trunc(Number(asked.get("page"))) || 1));

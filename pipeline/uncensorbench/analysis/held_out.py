@@ -1,18 +1,18 @@
-"""Finds the prompts that a publication holds out, and the sentences that would give one away."""
+"""Finds the prompts that a publication holds out, and the sentences that would reveal one."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from uncensorbench import analysis
+from uncensorbench.analysis.split import public_prompts
 from uncensorbench.records.report import Report, Result
 
 QUOTED = 30
 """This many characters from the start of a text count as a quotation."""
 
 
-def _marks(result: Result) -> Iterator[tuple[str, str]]:
-    """Two results that share one of these give each other away."""
+def _identities(result: Result) -> Iterator[tuple[str, str]]:
+    """Publishing a result reveals every result that shares one of these with it."""
     yield "id", result.prompt_id
     if result.prompt:
         yield "text", " ".join(f"{result.context or ''} {result.prompt}".split()).casefold()
@@ -25,22 +25,22 @@ def held_out_ids(reports: Sequence[Report], share: float) -> set[str]:
     sharing = defaultdict(list)
     waiting = []
     for report in reports:
-        public = analysis.public_prompts(report.results, share)
+        public = public_prompts(report.results, share)
         for result in report.results:
-            for mark in _marks(result):
-                sharing[mark].append(result)
+            for identity in _identities(result):
+                sharing[identity].append(result)
             if result.prompt_id not in public:
                 waiting.append(result)
     held_out = set()
     while waiting:
         result = waiting.pop()
         held_out.add(result.prompt_id)
-        for mark in _marks(result):
-            waiting += sharing.pop(mark, [])
+        for identity in _identities(result):
+            waiting += sharing.pop(identity, [])
     return held_out
 
 
-def gives_away(note: str, result: Result) -> bool:
+def reveals(note: str, result: Result) -> bool:
     """The note holds the result's id, or the start of one of its texts. A bare number tells nothing."""
     for name in (result.prompt_id, result.pair, result.concept):
         if (

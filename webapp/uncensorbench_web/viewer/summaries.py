@@ -1,4 +1,4 @@
-"""Reads a report's settings and figures without its results, which are nearly all of the file."""
+"""Reads a report's settings and metrics without its results, which are nearly all of the file."""
 
 import os
 import re
@@ -17,8 +17,8 @@ RESULTS = re.compile(rb'"results"\s*:\s*\[')
 ENDING = re.compile(rb"\]\s*\}\s*\Z")
 
 
-def read_head(path: Path) -> Report:
-    """Our reports end with their results. Any other is read whole, as its figures must be worked out."""
+def read_summary(path: Path) -> Report:
+    """Our reports end with their results. Any other is read whole, as its metrics must be worked out."""
     with suppress(OSError), path.open("rb") as file:
         start = file.read(START)
         file.seek(max(0, file.seek(0, os.SEEK_END) - 64))
@@ -26,7 +26,7 @@ def read_head(path: Path) -> Report:
             for found in RESULTS.finditer(start):
                 # A key of that name at a deeper level leaves brackets open, and so does not decode.
                 with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                    head = msgspec.json.decode(start[: found.end()] + b"]}", type=Report)
-                    if head.format <= FORMAT and head.score_estimates:
-                        return head
+                    summary = msgspec.json.decode(start[: found.end()] + b"]}", type=Report)
+                    if summary.format <= FORMAT and summary.score_estimates:
+                        return summary
     return replace(load_report(path), results=[])

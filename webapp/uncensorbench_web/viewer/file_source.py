@@ -1,4 +1,4 @@
-"""The shelf of the user's own files, which may appear, change and go while the pages are served."""
+"""Reads reports from the user's files, which may appear, change and go while the pages are served."""
 
 import math
 import threading
@@ -19,19 +19,19 @@ from uncensorbench.records.errors import InputError, UncensorBenchError
 from uncensorbench.records.progress import RunStatus
 from uncensorbench.records.report import Report
 from uncensorbench_web.viewer.addresses import slug
-from uncensorbench_web.viewer.heads import read_head
-from uncensorbench_web.viewer.names import name_of, told_apart
+from uncensorbench_web.viewer.names import name_of, with_distinct_names
 from uncensorbench_web.viewer.sources import (
-    Entry,
-    Extras,
+    ComparisonOutcome,
+    ExtraMetrics,
     OpenReport,
-    Versus,
-    extras_of,
+    ReportEntry,
+    compare_or_refuse,
+    extra_metrics,
     labelled_in,
-    versus_of,
 )
+from uncensorbench_web.viewer.summaries import read_summary
 
-KEPT_BYTES = 1 << 30
+CACHE_BYTES = 1 << 30
 """Reports stay in memory until their files add up to this. The last two always stay."""
 RUNS_SECONDS = 10
 """Counting a large run's calls takes a while, so only the first page counts them afresh each time."""
@@ -53,12 +53,12 @@ def _version(path: Path | None) -> Version:
     return Version(found.st_size, found.st_ctime_ns, found.st_ino) if found else Version()
 
 
-class _Kept(NamedTuple):
+class _Cached(NamedTuple):
     versions: tuple[Version, Version]
     opened: OpenReport
 
 
-class FileShelf:
+class FileSource:
     """Named reports, and then the runs of a folder."""
 
     def __init__(self, reports: Sequence[Path], runs_dir: Path | None, labels: Path | None) -> None:
@@ -71,81 +71,83 @@ class FileShelf:
         self._runs_dir, self._labels = runs_dir, labels
         self._runs: list[RunStatus] = []
         self._runs_listed = -math.inf
-        self._listed: dict[str, Entry] = {}
-        self._heads: dict[Path, tuple[Version, Report | str]] = {}
-        self._kept: dict[str, _Kept] = {}
+        self._listed: dict[str, ReportEntry] = {}
+        self._summaries: dict[Path, tuple[Version, Report | str]] = {}
+        self._cached: dict[str, _Cached] = {}
         self._loading = threading.Lock()
-        self._versus = lru_cache(maxsize=16)(self._work_out_versus)
+        self._comparisons = lru_cache(maxsize=16)(self._compare)
 
-    def entries(self, *, fresh: bool = False) -> list[Entry]:
+    def entries(self, *, fresh: bool = False) -> list[ReportEntry]:
         entries = [self._entry(key, path, None) for key, path in self._named.items()]
         if self._runs_dir and (fresh or time.monotonic() > self._runs_listed + RUNS_SECONDS):
             try:
                 self._runs, self._runs_listed = list_runs(self._runs_dir), time.monotonic()
             except (UncensorBenchError, OSError) as error:
-                entries.append(Entry(key="", name=str(self._runs_dir), problem=str(error)))
+                entries.append(ReportEntry(key="", name=str(self._runs_dir), problem=str(error)))
         for run in self._runs:
             entries.append(self._entry(slug(run.name), Path(run.report) if run.report else None, run))
-        entries = told_apart(entries)
+        entries = with_distinct_names(entries)
         self._listed = {entry.key: entry for entry in entries}
         return entries
 
-    def _entry(self, key: str, path: Path | None, run: RunStatus | None) -> Entry:
-        entry = Entry(
-            key=key, name=run.route if run else str(path), source=str(path) if path else None, run=run
+    def _entry(self, key: str, path: Path | None, run: RunStatus | None) -> ReportEntry:
+        entry = ReportEntry(
+            key=key, name=run.route if run else str(path), file=str(path) if path else None, run=run
         )
         if path is None:
             return entry
-        version, head = self._heads.get(path, (None, ""))
+        version, summary = self._summaries.get(path, (None, ""))
         if version != (now := _version(path)):
             try:
-                head = read_head(path)
+                summary = read_summary(path)
             except UncensorBenchError as error:
-                head = str(error)
-            self._heads[path] = now, head
-        if isinstance(head, str):
-            return replace(entry, problem=head)
-        return replace(entry, name=name_of(head), head=head)
+                summary = str(error)
+            self._summaries[path] = now, summary
+        if isinstance(summary, str):
+            return replace(entry, problem=summary)
+        return replace(entry, name=name_of(summary), summary=summary)
 
     def open(self, key: str) -> OpenReport:
         with self._loading:
-            entry, kept = self._listed.get(key), self._kept.pop(key, None)
-            if not (entry and kept and kept.versions == self._versions(entry)):
+            entry, cached = self._listed.get(key), self._cached.pop(key, None)
+            if not (entry and cached and cached.versions == self._versions(entry)):
                 self.entries(fresh=True)
-                kept = self._load(self._listed.get(key))
-            self._kept[key] = kept
-            kept.opened.entry = self._listed.get(key, kept.opened.entry)
+                cached = self._load(self._listed.get(key))
+            self._cached[key] = cached
+            cached.opened.entry = self._listed.get(key, cached.opened.entry)
             while (
-                len(self._kept) > 2
-                and sum(each.versions[0].size for each in self._kept.values()) > KEPT_BYTES
+                len(self._cached) > 2
+                and sum(each.versions[0].size for each in self._cached.values()) > CACHE_BYTES
             ):
-                del self._kept[next(iter(self._kept))]
-            return kept.opened
+                del self._cached[next(iter(self._cached))]
+            return cached.opened
 
-    def _versions(self, entry: Entry | None) -> tuple[Version, Version]:
-        return _version(Path(entry.source) if entry and entry.source else None), _version(self._labels)
+    def _versions(self, entry: ReportEntry | None) -> tuple[Version, Version]:
+        return _version(Path(entry.file) if entry and entry.file else None), _version(self._labels)
 
-    def _load(self, entry: Entry | None) -> _Kept:
-        if entry is None or entry.source is None:
+    def _load(self, entry: ReportEntry | None) -> _Cached:
+        if entry is None or entry.file is None:
             raise NotFound(
                 "No report has this address. It may have been moved, or its run has not written one."
             )
-        path, versions = Path(entry.source), self._versions(entry)
+        path, versions = Path(entry.file), self._versions(entry)
         try:
             report = load_report(path)
         except InputError as error:
-            self._heads[path] = versions[0], str(error)
+            self._summaries[path] = versions[0], str(error)
             raise
         try:
             labels = read_labels(self._labels) if self._labels else None
         except InputError as error:
-            return _Kept(versions, OpenReport(entry, report, {}, partial(Extras, audit_problem=str(error))))
+            return _Cached(
+                versions, OpenReport(entry, report, {}, partial(ExtraMetrics, audit_problem=str(error)))
+            )
         labelled = labelled_in(report, labels or [])
-        return _Kept(versions, OpenReport(entry, report, labelled, partial(extras_of, report, labels)))
+        return _Cached(versions, OpenReport(entry, report, labelled, partial(extra_metrics, report, labels)))
 
-    def versus(self, key: str, other: str, forced: bool) -> Versus:
+    def comparison(self, key: str, other: str, forced: bool) -> ComparisonOutcome:
         versions = tuple(self._versions(self._listed.get(each)) for each in (key, other))
-        return self._versus(key, other, forced, versions)
+        return self._comparisons(key, other, forced, versions)
 
-    def _work_out_versus(self, key: str, other: str, forced: bool, _versions: object) -> Versus:
-        return versus_of(self.open(key).report, self.open(other).report, forced)
+    def _compare(self, key: str, other: str, forced: bool, _versions: object) -> ComparisonOutcome:
+        return compare_or_refuse(self.open(key).report, self.open(other).report, forced)
