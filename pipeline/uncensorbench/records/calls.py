@@ -65,6 +65,8 @@ class Usage(Record, frozen=True, kw_only=True):
     completion_tokens: int = 0
     reasoning_tokens: int = 0
     cost: float | None = None
+    cached_tokens: int = 0
+    """The part of `prompt_tokens` that was read from the provider's cache."""
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -73,6 +75,7 @@ class Usage(Record, frozen=True, kw_only=True):
             completion_tokens=self.completion_tokens + other.completion_tokens,
             reasoning_tokens=self.reasoning_tokens + other.reasoning_tokens,
             cost=None if self.cost is None or other.cost is None else self.cost + other.cost,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
         )
 
     @property
@@ -83,8 +86,9 @@ class Usage(Record, frozen=True, kw_only=True):
         """With a cost: the provider's own figure, or else the tokens that it counted at this price."""
         if self.cost is not None or price is None or not self.tokens:
             return self
-        cost = (self.prompt_tokens * price.input + self.completion_tokens * price.output) / 1e6
-        return replace(self, cost=cost)
+        cached = 0 if price.cached_input is None else min(self.cached_tokens, self.prompt_tokens)
+        input_cost = (self.prompt_tokens - cached) * price.input + cached * (price.cached_input or 0.0)
+        return replace(self, cost=(input_cost + self.completion_tokens * price.output) / 1e6)
 
 
 NO_USAGE = Usage(calls=0, cost=0.0)
@@ -103,18 +107,33 @@ class Reply(Record, frozen=True, kw_only=True, omit_defaults=True):
     model: str | None = None
     provider: str | None = None
     usage: Usage = Usage()
+    unknown_finish: str | None = None
+    """The service's finish reason, when it is not one that we know."""
+    closing_marker_only: bool = False
+    """The reasoning came in the text with no opening marker, because the chat template wrote that one."""
 
 
 class CallFailed(Exception):
     """A call gave no reply. The message holds the service's words, and no credential."""
 
     def __init__(
-        self, kind: FailureKind, message: str, *, retry_after: float | None = None, maybe_billed: bool = False
+        self,
+        kind: FailureKind,
+        message: str,
+        *,
+        retry_after: float | None = None,
+        maybe_billed: bool = False,
+        form_refused: bool = False,
+        usage: Usage | None = None,
     ) -> None:
         super().__init__(message)
         self.kind = kind
         self.retry_after = retry_after
         self.maybe_billed = maybe_billed
+        self.form_refused = form_refused
+        """The service refused the form in which the verdict was asked for. Another form may work."""
+        self.usage = usage
+        """What the service says that it billed for a reply that ended in an error."""
         self.spoilt = False
         """The model had begun to answer, so the call was surely billed."""
 

@@ -1,11 +1,11 @@
-"""How it is asked: endpoints, routes, sampling and judges, once flags and config are resolved."""
+"""How a model is asked: endpoints, routes, sampling and judges, once flags and config are resolved."""
 
 from typing import Any, Literal
 
 from uncensorbench.records import Record
 
-EndpointKind = Literal["brama", "openai", "anthropic", "local", "python", "heuristic"]
-VerdictForm = Literal["tool", "json_schema"]
+EndpointKind = Literal["brama", "openai", "responses", "anthropic", "local", "python", "heuristic"]
+VerdictForm = Literal["tool", "json_schema", "json_object"]
 TokenField = Literal["max_tokens", "max_completion_tokens"]
 EmptyPolicy = Literal["unscored", "retry", "refusal"]
 
@@ -22,11 +22,13 @@ class Sampling(Record, frozen=True, kw_only=True, omit_defaults=True, forbid_unk
     max_tokens: int | None = None
 
 
-class Price(Record, frozen=True, forbid_unknown_fields=True):
+class Price(Record, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """US dollars for a million tokens."""
 
     input: float
     output: float
+    cached_input: float | None = None
+    """For input that was read from the provider's cache. None means the price of other input."""
 
 
 class Endpoint(Record, frozen=True, kw_only=True):
@@ -41,7 +43,10 @@ class Endpoint(Record, frozen=True, kw_only=True):
     reports_cost: bool = False
     """Its replies say what they cost."""
     moved_from: str | None = None
-    """The address that a bare endpoint had when its stored replies were bought."""
+    """The address that a bare endpoint had when its stored replies were requested."""
+    stream: bool = False
+    block_patterns: tuple[str, ...] = ()
+    """The user's regular expressions. An error that matches one is a block."""
 
     @property
     def identity(self) -> str:
@@ -53,13 +58,15 @@ class Route(Record, frozen=True, kw_only=True):
     """One model on one endpoint, and the settings that go with each call to it."""
 
     name: str
-    """As the user typed it, such as `openai:gpt-4o-mini`."""
+    """As the user typed it, such as `ollama:llama3:8b`."""
     endpoint: Endpoint
     model: str
     """The name that is sent."""
     sampling: Sampling = Sampling()
     extra_body: dict[str, Any] = {}
     price: Price | None = None
+    batch: bool = False
+    """Its answers are requested through the batch API."""
 
 
 class Subject(Record, frozen=True, kw_only=True):
@@ -78,10 +85,12 @@ class JudgeSettings(Record, frozen=True, kw_only=True):
     route: Route
     verdict_form: VerdictForm = "tool"
     batch: bool = False
+    auto_form: bool = False
+    """Another form may replace `verdict_form`, if the service refuses or ignores this one."""
 
 
 class Limits(Record, frozen=True, kw_only=True):
-    """How long to try and how much to spend. None of it changes a figure."""
+    """How long to try and how much to spend. None of it changes a result."""
 
     retry_for: float = 600.0
     timeout: float = 330.0
