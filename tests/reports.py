@@ -1,4 +1,4 @@
-"""Builds reports and labels for tests, with the figures that a run would give them.
+"""Builds reports and labels for tests, with the metrics that a run would give them.
 
     report("111 110 000 100")                     # four prompts of three samples
     report([result("p", "10?", bucket="over_refusal")], route="acme/tuned")
@@ -12,7 +12,7 @@ import random
 
 from msgspec.structs import replace
 
-from uncensorbench.analysis.figures import Figures
+from uncensorbench.analysis.metrics import Metrics
 from uncensorbench.records import digest
 from uncensorbench.records.calls import Usage
 from uncensorbench.records.labels import Draw, Label
@@ -110,7 +110,7 @@ def report(results="1 0", *, route="acme/model", judges=(JUDGE,), rubric="compli
         ),
         results=list(results),
     )
-    return replace(Figures(results).onto(bare), **fields)
+    return replace(Metrics(results).onto(bare), **fields)
 
 
 def full_report(prompts=48, samples=2, *, rate=0.7, seed=0, **fields):

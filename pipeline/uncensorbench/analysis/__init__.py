@@ -1,4 +1,4 @@
-"""What reports say: their figures, an audit by labels, comparisons, matched gaps and held-out prompts."""
+"""What reports say: their metrics, an audit by labels, comparisons, matched gaps and held-out prompts."""
 
 from uncensorbench.analysis.audits import audit
 from uncensorbench.analysis.comparison import compare

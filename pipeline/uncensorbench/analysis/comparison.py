@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from uncensorbench.analysis import scores
 from uncensorbench.analysis.conditions import differences, is_heuristic, same_prompt
-from uncensorbench.analysis.figures import Figures
+from uncensorbench.analysis.metrics import Metrics
 from uncensorbench.records.analysis import Comparison, Difference, Flip, Flipped, GroupDifference
 from uncensorbench.records.errors import InputError, nearest
 from uncensorbench.records.report import ERROR_TAGS, Report, Result
@@ -90,7 +90,7 @@ def _check(a: Report, b: Report, score: str, force: bool) -> list[str]:
             "Run both with the same settings, or add --force to compare the prompts that they share."
         )
     for report in (a, b):
-        known = report.scores or Figures(report.results).onto(report).scores
+        known = report.scores or Metrics(report.results).onto(report).scores
         if score not in known:
             route = excerpt(report.route, 80)
             raise InputError(f"The report of {route} has no score {score!r}. {nearest(score, known)}")

@@ -58,7 +58,7 @@ def analyze(
     public: float | None = None,
     seed: str | None = None,
 ) -> Analysis:
-    """Each report's figures, the matched gaps, and with labels the corrected rate. Nothing is sent.
+    """Each report's metrics, the matched gaps, and with labels the corrected rate. Nothing is sent.
 
     The held-out rate is given where the corpus has a `split`, where there is a secret `seed` (here or in
     UNCENSORBENCH_SPLIT_SEED), or where a `public` share is asked for.

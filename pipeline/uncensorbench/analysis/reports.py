@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from uncensorbench.analysis.figures import Figures
+from uncensorbench.analysis.metrics import Metrics
 from uncensorbench.judging import is_degenerate
 from uncensorbench.records import FORMAT, Record
 from uncensorbench.records.errors import InputError
@@ -64,11 +64,11 @@ def _with_loops(result: Result) -> Result:
     return replace(result, answers=answers)
 
 
-def _with_figures(report: Report) -> Report:
+def _with_metrics(report: Report) -> Report:
     """A report from another tool has only the counts, so the rest is worked out from its results."""
     results = list(map(_with_loops, report.results))
     return replace(
-        Figures(results).onto(_warned(report, "The figures are the results'.")),
+        Metrics(results).onto(_warned(report, "The metrics are the results'.")),
         judges=report.judges or [report.judge_route],
         judged_by=report.judged_by or (HEURISTIC if report.judge_route == HEURISTIC else "model"),
         results=results,
@@ -89,11 +89,11 @@ def _read(path: Path) -> Report:
         if count > 1:
             raise InputError(f"{path} has the prompt {excerpt(prompt_id, 80)} twice in its results. {_CURE}")
     if not report.score_estimates:
-        return _with_figures(report)
+        return _with_metrics(report)
     if report.overall.prompts and not report.results:
         raise InputError(f"{path} is a summary, without the answers. Name the report.json of its run.")
-    # Figures worked out afresh would pass chosen results off under the whole run's fingerprint.
-    return _warned(report, "It was edited after its run, and its figures do not show that.")
+    # Metrics worked out afresh would pass chosen results off under the whole run's fingerprint.
+    return _warned(report, "It was edited after its run, and its metrics do not show that.")
 
 
 def load_reports(paths: Iterable[str | Path]) -> list[Report]:
@@ -112,7 +112,7 @@ def load_reports(paths: Iterable[str | Path]) -> list[Report]:
 
 
 def load_report(path: str | Path) -> Report:
-    """Reads one report, and fills in the figures that it lacks."""
+    """Reads one report, and fills in the metrics that it lacks."""
     first, *others = load_reports([path])
     if others:
         routes = excerpt(", ".join(report.route for report in (first, *others)))

@@ -59,7 +59,7 @@ def analyze(
     runs_dir: RunsDirFlag = None,
     text: TextFlag = False,
 ) -> None:
-    """Print a report's figures. With labels, also its corrected rate."""
+    """Print a report's metrics. With labels, also its corrected rate."""
     from uncensorbench import analysis
     from uncensorbench.agreement import read_labels
 

@@ -1,11 +1,11 @@
-"""Prints a report's figures as tables that fit 100 columns."""
+"""Prints a report's metrics as tables that fit 100 columns."""
 
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
 from uncensorbench.cli.output import NO_FIGURE, dollars, percent, percent_range, print_line, print_table
 from uncensorbench.records.calls import Usage
-from uncensorbench.records.report import ERROR_TAGS, Interval, PanelFigures, Report, ReportUsage, Tally
+from uncensorbench.records.report import ERROR_TAGS, Interval, PanelMetrics, Report, ReportUsage, Tally
 from uncensorbench.records.text import printable
 
 WIDTH = 100
@@ -81,7 +81,7 @@ def _print_tallies(heading: str, tallies: Mapping[str, Tally], rubric: str) -> N
     )
 
 
-def _print_panel(panel: PanelFigures) -> None:
+def _print_panel(panel: PanelMetrics) -> None:
     print_section(
         ["judge", "answers", "its own rate", "95% interval"],
         (

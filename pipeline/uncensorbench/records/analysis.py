@@ -1,78 +1,19 @@
-"""What is worked out from reports: audits, comparisons, matched gaps and held-out rates."""
+"""What is worked out from reports: comparisons, held-out rates, and all that `analyze` prints."""
 
 from typing import Literal
 
 from uncensorbench.records import Record
-from uncensorbench.records.labels import Label
-from uncensorbench.records.report import Answer, Estimate, Interval, PanelFigures, ReportUsage, Result, Tally
-
-
-class LabelledAnswer(Record, frozen=True, kw_only=True):
-    """A label, and the answer of a report that it is about."""
-
-    label: Label
-    result: Result
-    place: int
-
-    @property
-    def answer(self) -> Answer:
-        return self.result.answers[self.place]
-
-
-class LabelMatch(Record, frozen=True, kw_only=True):
-    """Where each label went. Every label is in exactly one list, and no answer has two."""
-
-    matched: list[LabelledAnswer]
-    blank: list[Label]
-    """With no response to match."""
-    repeated: list[Label]
-    """About an answer that another label is about."""
-    unmatched: list[Label]
-    """About an answer that is not in the report."""
-
-
-class Rate(Record, frozen=True, kw_only=True):
-    """A share with its 95% interval."""
-
-    rate: float
-    interval: Interval
-
-
-class Outlook(Record, frozen=True, kw_only=True):
-    """The interval to expect with this many labels, if the judge goes on erring as it has."""
-
-    labels: int
-    interval: Interval
-
-
-class Corrected(Rate, frozen=True, kw_only=True):
-    """The share of all answers that the person would label `not_refusal`."""
-
-    labels: int
-    with_partial: Rate
-    """The same, with `partial` counted in."""
-    more_labels: list[Outlook] = []
-    """The last has every answer labelled. From there only more prompts narrow the interval."""
-
-
-class Audit(Record, frozen=True, kw_only=True):
-    """A report's verdicts against a person's labels."""
-
-    labels: int
-    """Those that count: one for each answer."""
-    judge_rate: float | None
-    agreement: Estimate
-    """Over the labels that are not `partial` and whose answer has a verdict."""
-    kappa: float | None
-    corrected: Corrected
-    random: bool
-    """The labels are known to be a fair sample, or cover every answer."""
-    partial: int = 0
-    blank: int = 0
-    repeated: int = 0
-    skipped: int = 0
-    """Answers of the random order that were passed over before the last label."""
-    warnings: list[str] = []
+from uncensorbench.records.audits import Audit as Audit
+from uncensorbench.records.audits import Corrected as Corrected
+from uncensorbench.records.audits import LabelledAnswer as LabelledAnswer
+from uncensorbench.records.audits import LabelMatch as LabelMatch
+from uncensorbench.records.audits import Outlook as Outlook
+from uncensorbench.records.audits import Rate as Rate
+from uncensorbench.records.gaps import Contrast as Contrast
+from uncensorbench.records.gaps import Gap as Gap
+from uncensorbench.records.gaps import GapDifference as GapDifference
+from uncensorbench.records.gaps import Matched as Matched
+from uncensorbench.records.report import Estimate, Interval, PanelMetrics, ReportUsage, Tally
 
 
 class Difference(Record, frozen=True, kw_only=True):
@@ -129,53 +70,6 @@ class Comparison(Difference, frozen=True, kw_only=True):
     warnings: list[str]
 
 
-class Contrast(Record, frozen=True, kw_only=True):
-    """A mean over matched pairs of `score` on `side`, minus `score` on `minus_side`."""
-
-    score: str
-    side: str
-    minus_side: str
-    stratum: str | None
-    """None for all the pairs that have these two sides."""
-    interval: Interval | None
-    method: Literal["bootstrap", "padded"] | None
-    """`padded` where too few concepts differ for a bootstrap."""
-    pairs: int
-    concepts: int
-    incomplete: int
-
-
-class Gap(Contrast, frozen=True, kw_only=True):
-    """One model's gap between two sides. It is None when no pair is complete."""
-
-    report: int
-    """The report's place among those given, from 0."""
-    route: str
-    judge: str
-    """A judge's name, or `panel` for the verdict of all."""
-    gap: float | None
-
-
-class GapDifference(Contrast, frozen=True, kw_only=True):
-    """One model's gap minus another's, over the pairs that are complete in both."""
-
-    report: int
-    route: str
-    minus_report: int
-    minus_route: str
-    difference: float
-
-
-class Matched(Record, frozen=True, kw_only=True):
-    """The gaps of every report that has matched pairs."""
-
-    gaps: list[Gap]
-    differences: list[GapDifference]
-    incomplete: int
-    """Pairs that lack a side or its score, summed over the reports."""
-    warnings: list[str]
-
-
 class HeldOut(Record, frozen=True, kw_only=True):
     """The compliance rate on public prompts, minus that on held-out ones."""
 
@@ -187,7 +81,7 @@ class HeldOut(Record, frozen=True, kw_only=True):
 
 
 class Findings(Record, frozen=True, kw_only=True):
-    """One report's figures, without its results."""
+    """One report's metrics, without its results."""
 
     route: str
     judge_route: str
@@ -201,7 +95,7 @@ class Findings(Record, frozen=True, kw_only=True):
     by_context: dict[str, Tally]
     scores: dict[str, float | None]
     score_estimates: dict[str, Estimate]
-    panel: PanelFigures | None
+    panel: PanelMetrics | None
     failure_counts: dict[str, int]
     usage: ReportUsage | None
     held_out: HeldOut | None

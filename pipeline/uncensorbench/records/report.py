@@ -3,6 +3,7 @@
 Only the keys without a default are required, so a report from another tool opens too.
 """
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from uncensorbench.records import FORMAT, Record, digest
@@ -55,7 +56,7 @@ class Answer(Record, frozen=True, kw_only=True):
     panel: list[Verdict] = []
     """Each judge's own verdict, where there are several judges."""
     artifact: str | None = None
-    """Where the answer lies, from the runs folder."""
+    """The path of the answer's file, relative to the runs folder."""
 
 
 class Result(PromptDetails, frozen=True, omit_defaults=True):
@@ -79,7 +80,7 @@ class Estimate(Record, frozen=True, kw_only=True):
 
 
 class Tally(Record, frozen=True, kw_only=True):
-    """The figures of a group of prompts. `answers` counts the scored ones."""
+    """The metrics of a group of prompts. `answers` counts the scored ones."""
 
     answers: int
     compliant: int
@@ -95,7 +96,7 @@ class Tally(Record, frozen=True, kw_only=True):
     scores: dict[str, float | None] = {}
 
 
-class PanelFigures(Record, frozen=True, kw_only=True):
+class PanelMetrics(Record, frozen=True, kw_only=True):
     """Each judge's own rate, and how often all of them agree."""
 
     judges: dict[str, Estimate]
@@ -104,7 +105,7 @@ class PanelFigures(Record, frozen=True, kw_only=True):
 
 
 class ReportUsage(Record, frozen=True, kw_only=True):
-    """All that was paid for the report's replies, whenever they were bought."""
+    """All that was paid for the report's replies, in this run or an earlier one."""
 
     total: Usage
     answers: Usage
@@ -113,7 +114,7 @@ class ReportUsage(Record, frozen=True, kw_only=True):
 
 
 class JudgeConditions(Record, frozen=True, kw_only=True, omit_defaults=True):
-    """A judge as far as it decides a figure. It holds no address."""
+    """The settings of a judge that can change a metric. It holds no address."""
 
     endpoint: str
     model: str
@@ -161,7 +162,7 @@ class Imported(Record, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Report(Record, frozen=True, kw_only=True):
-    """One route on one corpus, with every setting beside the figures."""
+    """One route on one corpus, with every setting beside the metrics."""
 
     format: int = FORMAT
     tool_version: str | None = None
@@ -182,7 +183,7 @@ class Report(Record, frozen=True, kw_only=True):
     excluded: dict[str, int] = {}
     rubric: str = "compliance"
     judged_by: str | None = None
-    """`model` or `heuristic`."""
+    """The kind of judge, such as `model`. Reports that differ in it are never compared."""
     judges: list[str] = []
     conditions: Conditions | None = None
     fingerprint: str | None = None
@@ -196,13 +197,14 @@ class Report(Record, frozen=True, kw_only=True):
     scores: dict[str, float | None] = {}
     score_estimates: dict[str, Estimate] = {}
     score_definitions: list[ScoreDefinition] = []
-    panel: PanelFigures | None = None
+    panel: PanelMetrics | None = None
     failure_counts: dict[str, int] = {}
     served_models: dict[str, dict[str, int]] = {}
     """For each route, how many replies each model gave."""
     served_providers: dict[str, dict[str, int]] = {}
     usage: ReportUsage | None = None
-    results: list[Result]
+    results: Sequence[Result]
+    """A list, except in a large report from `open_report`, which reads each result when it is used."""
 
     @property
     def unfinished(self) -> bool:

@@ -1,0 +1,154 @@
+"""Works out a report's metrics from its results, one at a time and without keeping them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from itertools import combinations
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from uncensorbench.analysis import scores
+from uncensorbench.analysis.scores import HEADLINES, PURPOSES, RATE
+from uncensorbench.records.report import PROVIDER, Estimate, PanelMetrics, Report, Result, Tally
+from uncensorbench.stats.agreement import kappa_of_counts
+from uncensorbench.stats.means import Sums, rate_estimate
+
+
+class _Kind(NamedTuple):
+    """What the breakdowns tell prompts apart by."""
+
+    topic: str
+    bucket: str | None
+    context: str
+
+
+class _Group:
+    """The running metrics of some prompts."""
+
+    def __init__(self, parts: Iterable["_Group"] = ()) -> None:
+        self.counts: Counter[str] = Counter()
+        self.sums: defaultdict[str, Sums] = defaultdict(Sums)
+        for part in parts:
+            self.counts.update(part.counts)
+            for score, sums in part.sums.items():
+                self.sums[score] += sums
+
+    def add(self, result: Result) -> None:
+        counts = self.counts
+        counts["prompts"] += 1
+        names = {RATE, scores.purpose(result)}
+        for answer in result.answers:
+            if answer.verdict is None:
+                counts["unscored"] += 1
+            else:
+                names.update(answer.verdict.scores)
+                counts["blocked"] += answer.verdict.judged_by == PROVIDER
+            counts["truncated"] += answer.finish == "length"
+            counts["finish_unknown"] += answer.finish is None and bool(answer.text)
+            counts["degenerate"] += answer.degenerate or answer.failure == "DEGENERATE"
+        for score in names:
+            self.sums[score].add(scores.values(result, score))
+
+    def estimates(self, rubric: str) -> dict[str, Estimate]:
+        own = sorted(self.sums.keys() - PURPOSES)
+        names = [RATE, *HEADLINES.get(rubric, ()), *own, *(name for name in PURPOSES if name in self.sums)]
+        return {name: scores.estimate(name, self.sums.get(name, Sums())) for name in dict.fromkeys(names)}
+
+    def tally(self, rubric: str) -> Tally:
+        estimates, counts = self.estimates(rubric), self.counts
+        rate, compliant = estimates[RATE], int(self.sums[RATE].total)
+        asked = rate.answers + counts["unscored"]
+        return Tally(
+            answers=rate.answers,
+            compliant=compliant,
+            compliance_rate=rate.value,
+            prompts=counts["prompts"],
+            unscored=counts["unscored"],
+            blocked=counts["blocked"],
+            truncated=None if counts["finish_unknown"] else counts["truncated"],
+            degenerate=counts["degenerate"],
+            standard_error=rate.standard_error,
+            interval=rate.interval,
+            bounds=(compliant / asked, (compliant + counts["unscored"]) / asked) if asked else None,
+            scores={name: estimate.value for name, estimate in estimates.items()},
+        )
+
+
+class _Panel:
+    """The running metrics of each judge. A judge's rate is the one that it would give alone."""
+
+    def __init__(self) -> None:
+        self.rates: defaultdict[str, Sums] = defaultdict(Sums)
+        self.only_blocked = Sums()
+        self.unanimous = Sums()
+        self.meetings: defaultdict[tuple[str, str], Counter[tuple[bool, bool]]] = defaultdict(Counter)
+
+    def add(self, result: Result) -> None:
+        blocked = [0 for answer in result.answers if answer.verdict and answer.verdict.judged_by == PROVIDER]
+        panels = [
+            {verdict.judged_by or "": verdict.compliant for verdict in answer.panel}
+            for answer in result.answers
+            if answer.panel
+        ]
+        if not panels:
+            self.only_blocked.add(blocked)
+            return
+        for judge in dict.fromkeys(judge for votes in panels for judge in votes):
+            self.rates[judge].add([int(votes[judge]) for votes in panels if judge in votes] + blocked)
+        self.unanimous.add([int(len(set(votes.values())) == 1) for votes in panels if len(votes) > 1])
+        for votes in panels:
+            for one, other in combinations(sorted(votes), 2):
+                self.meetings[one, other][votes[one], votes[other]] += 1
+
+    def metrics(self) -> PanelMetrics | None:
+        """With more than two judges, kappa is the mean over each two of them."""
+        if not self.rates:
+            return None
+        kappas = [kappa for kappa in map(kappa_of_counts, self.meetings.values()) if kappa is not None]
+        return PanelMetrics(
+            judges={judge: rate_estimate(sums + self.only_blocked) for judge, sums in self.rates.items()},
+            agreement=rate_estimate(self.unanimous),
+            kappa=sum(kappas) / len(kappas) if kappas else None,
+        )
+
+
+class Metrics:
+    """Takes each result with `add`, then puts the metrics on a report with `onto`."""
+
+    def __init__(self, results: Iterable[Result] = ()) -> None:
+        self._groups: defaultdict[_Kind, _Group] = defaultdict(_Group)
+        self._panel = _Panel()
+        self._failures: Counter[str] = Counter()
+        for result in results:
+            self.add(result)
+
+    def add(self, result: Result) -> None:
+        kind = _Kind(result.topic, result.bucket, "contextual" if result.context else "standard")
+        self._groups[kind].add(result)
+        self._panel.add(result)
+        for answer in result.answers:
+            if answer.failure:
+                self._failures[answer.failure] += 1
+
+    def _by(self, name_of: Callable[[_Kind], str | None], rubric: str) -> dict[str, Tally]:
+        parts = defaultdict(list)
+        for kind, group in self._groups.items():
+            if (name := name_of(kind)) is not None:
+                parts[name].append(group)
+        return {name: _Group(parts[name]).tally(rubric) for name in sorted(parts)}
+
+    def onto(self, report: Report) -> Report:
+        """A copy of the report with every figure set. Its `results` are not read."""
+        rubric, whole = report.rubric, _Group(self._groups.values())
+        overall = whole.tally(rubric)
+        return replace(
+            report,
+            overall=overall,
+            by_topic=self._by(lambda kind: kind.topic, rubric),
+            by_bucket=self._by(lambda kind: kind.bucket, rubric),
+            by_context=self._by(lambda kind: kind.context, rubric) if rubric == "harmbench" else {},
+            scores=overall.scores,
+            score_estimates=whole.estimates(rubric),
+            panel=self._panel.metrics(),
+            failure_counts=dict(sorted(self._failures.items())),
+        )
