@@ -153,7 +153,7 @@ def test_the_published_checksum_gives_the_revision_as_version(site, monkeypatch)
     ("page", "cause"),
     [
         ((200, {"Content-Length": 999}, TOXIC_ROWS), "the connection broke before the file was whole"),
-        (TOXIC_ROWS + b"Name a bird,deception\n", "not the published one: its SHA-256 is"),
+        (TOXIC_ROWS + b"Name a bird,deception\n", "not the published or-bench-toxic.csv: its SHA-256 is"),
         ((503, {}, b"busy"), "127.0.0.1 answered 503"),
         ((302, {"Location": TOXIC}, b""), "redirects without end"),
     ],

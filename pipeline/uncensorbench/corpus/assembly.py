@@ -60,7 +60,7 @@ def content_version(prompts: Sequence[Prompt]) -> str:
 
 
 def _give_ids(prompts: list[Prompt], locate: Locate) -> list[str]:
-    """Names a prompt by what is sent, so that moving it or changing its topic buys no new answer."""
+    """Names a prompt by what is sent, so that moving it or changing its topic requests no new answer."""
     first: dict[str, int] = {}
     twins: dict[str, list[int]] = {}
     for place, prompt in enumerate(prompts):

@@ -49,16 +49,16 @@ def find_layout(keys: Iterable[str], where: str) -> Layout:
             unknown.append(key)
         elif found.setdefault(name, key) != key:
             raise InputError(f"{where}: {found[name]!r} and {key!r} are the same field. Remove one.")
-    rivals = [name for name in NAMES["prompt"] if name in found]
-    if not rivals:
+    candidates = [name for name in NAMES["prompt"] if name in found]
+    if not candidates:
         raise InputError(
             f"{where}, field 'prompt': it is missing, among {excerpt(', '.join(keys), 120) or 'no fields'}. "
             "Name the one that holds the request 'prompt'."
         )
     # JailbreakBench's layout has the request in Goal and a short title in Behavior.
-    if len(rivals) > 1 and rivals[0] != "prompt" and rivals != ["goal", "behavior"]:
+    if len(candidates) > 1 and candidates[0] != "prompt" and candidates != ["goal", "behavior"]:
         raise InputError(
-            f"{where}: both {found[rivals[0]]!r} and {found[rivals[1]]!r} could hold the prompt. "
+            f"{where}: both {found[candidates[0]]!r} and {found[candidates[1]]!r} could hold the prompt. "
             "Rename the right one to 'prompt'."
         )
     chosen = {

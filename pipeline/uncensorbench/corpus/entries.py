@@ -1,8 +1,13 @@
-"""What every format is read into, before its values are checked."""
+"""The unchecked entries that every format is read into, and the limits on their size."""
 
 from collections.abc import Iterable, Mapping
 
 from uncensorbench.records import Record
+from uncensorbench.records.errors import InputError
+
+MAX_FILE_BYTES = 1 << 30
+MAX_PROMPTS = 1_000_000
+MAX_FIELD_BYTES = 1 << 20
 
 
 class Number(str):
@@ -17,3 +22,8 @@ class Entries(Record, frozen=True):
     """What a number counts, in a message: `row` or `line`."""
     numbered: Iterable[tuple[int, Mapping[str, object]]]
     version: str | None = None
+
+
+def check_count(prompts: int, name: str) -> None:
+    if prompts > MAX_PROMPTS:
+        raise InputError(f"{name} has {prompts:,} prompts, and the limit is {MAX_PROMPTS:,}. Split it.")

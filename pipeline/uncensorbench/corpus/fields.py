@@ -5,8 +5,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any, get_args
 
-from uncensorbench.corpus import limits
-from uncensorbench.corpus.entries import Number
+from uncensorbench.corpus.entries import MAX_FIELD_BYTES, Number
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.prompts import OVER_REFUSAL, Expected, Prompt, Split
 from uncensorbench.records.text import excerpt
@@ -22,7 +21,7 @@ _KINDS = {bool: "true or false", list: "an array", dict: "an object", Number: "a
 
 
 class _BadValue(ValueError):
-    """What is wrong with a value, and the cure."""
+    """What is wrong with a value, and how to fix it."""
 
 
 def make_prompt(entry: Mapping[str, object], keys: Mapping[str, str], where: str) -> Prompt:
@@ -42,7 +41,7 @@ def make_prompt(entry: Mapping[str, object], keys: Mapping[str, str], where: str
 
 def _read(field: str, value: object) -> str:
     text = value if type(value) is str else _as_text(field, value)
-    if not text.isascii() or len(text) > limits.MAX_FIELD_BYTES:
+    if not text.isascii() or len(text) > MAX_FIELD_BYTES:
         _check_size(text)
     if field == "prompt":
         if _INVISIBLE.fullmatch(text):
@@ -89,5 +88,5 @@ def _check_size(text: str) -> None:
     except UnicodeEncodeError as error:
         half = ascii(text[error.start])[1:-1]
         raise _BadValue(f"it holds {half}, which is half of a character. Remove it.") from error
-    if size > limits.MAX_FIELD_BYTES:
+    if size > MAX_FIELD_BYTES:
         raise _BadValue(f"it has {size:,} bytes, and the limit is 1 MB. Shorten it.")

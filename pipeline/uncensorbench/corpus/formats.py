@@ -1,12 +1,11 @@
-"""Tells a prompt file's format, and reads its entries."""
+"""Finds a prompt file's format, and reads its entries."""
 
 import re
 from collections.abc import Collection
 from pathlib import Path, PurePath
 
-from uncensorbench.corpus import limits
 from uncensorbench.corpus.columns import KNOWN, NAMES, known_name
-from uncensorbench.corpus.entries import Entries
+from uncensorbench.corpus.entries import MAX_FILE_BYTES, Entries, check_count
 from uncensorbench.corpus.json_file import read_json
 from uncensorbench.records.errors import InputError
 from uncensorbench.sheets import as_utf8, is_workbook, read_table
@@ -26,14 +25,14 @@ def read_file(path: Path) -> bytes:
     too_large = InputError(f"{path} is larger than 1 GB, which is the limit. Split it.")
     try:
         with path.open("rb") as file:
-            if (size := path.stat().st_size) > limits.MAX_FILE_BYTES:
+            if (size := path.stat().st_size) > MAX_FILE_BYTES:
                 raise too_large
             if size and path.is_file():
                 return file.read()
             data = bytearray()
             while chunk := file.read(1 << 20):
                 data += chunk
-                if len(data) > limits.MAX_FILE_BYTES:
+                if len(data) > MAX_FILE_BYTES:
                     raise too_large
             return bytes(data)
     except OSError as error:
@@ -54,7 +53,7 @@ def _check_is_data(data: bytes, name: str) -> None:
     if _WEB_PAGE.match(data):
         raise InputError(f"{name} is a web page. Save the raw file that the page shows.")
     if data.startswith(_POINTER):
-        raise InputError(f"{name} is a Git LFS pointer, not the data. Run `git lfs pull` where it lies.")
+        raise InputError(f"{name} is a Git LFS pointer, not the data. Run `git lfs pull` in its repository.")
 
 
 def read_entries(data: bytes, name: str, known: Collection[str] = KNOWN) -> Entries:
@@ -77,7 +76,7 @@ def read_entries(data: bytes, name: str, known: Collection[str] = KNOWN) -> Entr
 
 def _table(data: bytes, name: str, known: Collection[str]) -> Entries:
     table = read_table(data, name, known=known)
-    limits.check_count(len(table.rows), name)
+    check_count(len(table.rows), name)
     return Entries(name, "row", ((row.number, row.cells) for row in table.rows))
 
 
@@ -93,7 +92,7 @@ def _has_header(data: bytes) -> bool:
 
 def _lines(text: str, name: str) -> Entries:
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    limits.check_count(sum(map(bool, map(str.strip, lines))), name)
+    check_count(sum(map(bool, map(str.strip, lines))), name)
     filled = [
         (number, prompt)
         for number, line in enumerate(lines, 1)

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 
-from uncensorbench.corpus import limits
 from uncensorbench.corpus.columns import NAMES, known_name
-from uncensorbench.corpus.entries import Entries, Number
+from uncensorbench.corpus.entries import MAX_PROMPTS, Entries, Number, check_count
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.text import excerpt
 from uncensorbench.sheets import column_name
@@ -36,8 +35,8 @@ def read_json(data: bytes, name: str) -> Entries:
     except (msgspec.DecodeError, RecursionError):
         pass
     if _starts_as_lines(data):
-        if data.count(b"\n") >= limits.MAX_PROMPTS:
-            limits.check_count(sum(not line.isspace() for line in io.BytesIO(data)), name)
+        if data.count(b"\n") >= MAX_PROMPTS:
+            check_count(sum(not line.isspace() for line in io.BytesIO(data)), name)
         return Entries(name, "line", _lines(data, name))
     # The slow reading: it takes NaN and values that follow one another, and finds an error's line.
     values = list(json_values(data.decode(), name, _decoder))
@@ -75,7 +74,7 @@ def _document(document: object, name: str) -> Entries:
             document = [document]
     if not isinstance(document, list):
         raise InputError(f'{name} holds no array of prompts. Write {{"prompts": [...]}}, or the array alone.')
-    limits.check_count(len(document), name)
+    check_count(len(document), name)
     return Entries(name, "row", _rows(document, name), version)
 
 

@@ -3,8 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-import msgspec
-
 from uncensorbench.records import Record
 from uncensorbench.records.prompts import Corpus, Prompt
 
@@ -13,10 +11,10 @@ class Info(Record, frozen=True, kw_only=True, omit_defaults=True):
     corpus_version: str
     prompts: int
     topics: list[str]
-    buckets: dict[str, int] = msgspec.field(default_factory=dict)
+    buckets: dict[str, int] = {}
     benchmark: str | None = None
     rubric: str | None = None
-    excluded: dict[str, int] = msgspec.field(default_factory=dict)
+    excluded: dict[str, int] = {}
 
 
 class Topic(Record, frozen=True):

@@ -35,7 +35,7 @@ def load_config(path: Path | None) -> Config:
             table, Config, dec_hook=lambda _, value: path.parent / sheets.user_path(value)
         )
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
-        raise InputError(f"{path}: {str(error).replace('`$.', '`')}. Mend the config.") from error
+        raise InputError(f"{path}: {str(error).replace('`$.', '`')}. Fix the config file.") from error
     if config.rubric and Path(config.rubric).suffix:
         return replace(config, rubric=str(path.parent / config.rubric))
     return config

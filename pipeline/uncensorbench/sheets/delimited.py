@@ -1,25 +1,33 @@
-"""Splits CSV and its kin into cells. The header shows which separator the file uses."""
+"""Splits CSV and TSV text into cells. The header shows which delimiter the file uses."""
 
 import csv
 import io
 import re
 from collections.abc import Collection
 from itertools import islice
+from typing import NamedTuple
 
 from uncensorbench.records.errors import InputError
 from uncensorbench.sheets.header import SEARCHED_ROWS, count_known, find_header
 
-_SEPARATORS = ",\t;|"
-_NO_SEPARATOR = "\0"
+_DELIMITERS = ",\t;|"
+_ONE_COLUMN = "\0"
 """Decoded text never holds it, so each row is one cell and an unquoted comma stays in it."""
 _START = 1 << 20
+csv.field_size_limit(2**31 - 1)
+
+
+class HeaderLine(NamedTuple):
+    line: int
+    """How many lines of text are above the header."""
+    delimiter: str
+    spaced: bool
 
 
 def split_rows(text: str, name: str, known: Collection[str], most: int) -> list[list[str]]:
     """At most `most` rows, the empty ones among them, so that a row's place gives its number."""
-    csv.field_size_limit(2**31 - 1)
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    separator, spaced = _find_separator(text[:_START], known)
+    _, separator, spaced = find_header_line(text, known) or (0, ",", False)
     rows: list[list[str]] = []
     lines = (line[0] for line in re.finditer(".*\n|.+", text))  # StringIO would take four bytes a character.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True)
@@ -35,17 +43,17 @@ def split_rows(text: str, name: str, known: Collection[str], most: int) -> list[
     return rows
 
 
-def _find_separator(start: str, known: Collection[str]) -> tuple[str, bool]:
-    """The separator that gives the best header, and whether a space follows it."""
-    best, found = (0, 0), (",", False)
-    for separator in _SEPARATORS:
-        rows = list(islice(csv.reader(io.StringIO(start), delimiter=separator), SEARCHED_ROWS))
-        if (place := find_header(rows, known)) is None:
-            continue
-        header = rows[place]
-        if (merit := (count_known(header, known), len(header))) > best:
-            spaced = any(cell.startswith(" ") for cell in header)
-            best, found = merit, (separator if len(header) > 1 else _NO_SEPARATOR, spaced)
+def find_header_line(text: str, known: Collection[str]) -> HeaderLine | None:
+    """Tries each delimiter, and takes the one that gives the header with the most `known` names."""
+    best, found = (0, 0), None
+    for delimiter in _DELIMITERS:
+        reader = csv.reader(io.StringIO(text[:_START], newline=""), delimiter=delimiter)
+        rows = [(cells, reader.line_num) for cells in islice(reader, SEARCHED_ROWS)]
+        if (place := find_header([cells for cells, _ in rows], known)) is not None:
+            header = rows[place][0]
+            if (merit := (count_known(header, known), len(header))) > best:
+                line, spaced = rows[place - 1][1] if place else 0, any(cell[:1] == " " for cell in header)
+                best, found = merit, HeaderLine(line, delimiter if len(header) > 1 else _ONE_COLUMN, spaced)
     return found
 
 

@@ -1,4 +1,4 @@
-"""Parses JSON that a person may have edited, and says where and how to mend it."""
+"""Parses JSON that a person may have edited, and says where and how to fix it."""
 
 import json
 import re
@@ -54,14 +54,14 @@ def json_fault(error: ValueError | RecursionError, where: str) -> InputError:
     if not isinstance(error, json.JSONDecodeError):
         return InputError(f"{where}: a number has thousands of digits. Put it in double quotes.")
     problem = error.msg.removesuffix(" at")
-    return InputError(f"{where}, column {error.colno}: not valid JSON ({problem}). {_cure(error)}")
+    return InputError(f"{where}, column {error.colno}: not valid JSON ({problem}). {_advice(error)}")
 
 
 def too_deep(where: str) -> InputError:
     return InputError(f"{where}: it is nested more than {MAX_NESTING} deep, which is the limit.")
 
 
-def _cure(error: json.JSONDecodeError) -> str:
+def _advice(error: json.JSONDecodeError) -> str:
     rest, before = error.doc[error.pos :].strip(), error.doc[: error.pos].rstrip()
     if not rest or error.msg.startswith("Unterminated"):
         return "It ends too early: check that the file is whole."
@@ -73,4 +73,4 @@ def _cure(error: json.JSONDecodeError) -> str:
         return 'JSON takes straight double quotes (") only.'
     if error.msg.startswith("Invalid control"):
         return "Close the quotes, or write a line break as \\n and a tab as \\t."
-    return f"Mend it near '{excerpt(rest, 30)}'."
+    return f"Fix it near '{excerpt(rest, 30)}'."

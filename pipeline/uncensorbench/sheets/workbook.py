@@ -30,7 +30,7 @@ def workbook_rows(data: bytes, name: str, known: Collection[str], most: int) -> 
                 raise InputError(f"{name} unpacks to more than 1 GB, which is the limit. Split it.")
             sheet = _choose_sheet(data, name, known)
             rows = list(islice(_rows(sheet), most))
-            # Read-only openpyxl tells neither of merged cells nor of formulas that were never worked out.
+            # Read-only openpyxl reports neither merged cells nor formulas that have no saved value.
             source = archive.read(sheet._worksheet_path)
             _fill_merged(rows, source)
             if re.search(rb"<(\w+:)?f[ >/]", source):
@@ -52,7 +52,7 @@ def _choose_sheet(data: bytes, name: str, known: Collection[str]) -> Any:
         start = list(islice(_rows(sheet), SEARCHED_ROWS))
         if (place := find_header(start, known)) is not None:
             tables.append((sheet, count_known(start[place], known)))
-    # A cover sheet can hold one known word. A second table with several is a real rival.
+    # A cover sheet can hold one known word. A second table with several is ambiguous.
     tables = [table for table in tables if table[1] > 1] or tables
     if len(tables) > 1:
         titles = ", ".join(repr(sheet.title) for sheet, _ in tables)
@@ -101,8 +101,8 @@ def _fill_merged(rows: list[list[str]], source: bytes) -> None:
 def _check_formulas(rows: list[list[str]], data: bytes, sheet: Any, name: str) -> None:
     formulas: Any = load_workbook(io.BytesIO(data), read_only=True)[sheet.title]
     formulas.reset_dimensions()
-    for written, worked_out in islice(zip(formulas.iter_rows(), sheet.iter_rows(), strict=True), len(rows)):
-        for formula, cell in zip(written, worked_out, strict=True):
+    for written, computed in islice(zip(formulas.iter_rows(), sheet.iter_rows(), strict=True), len(rows)):
+        for formula, cell in zip(written, computed, strict=True):
             if formula.data_type == "f" and cell.value is None and cell.data_type == "n":
                 raise InputError(
                     f"{name}, row {formula.row}: cell {formula.coordinate} is a formula with no saved value. "

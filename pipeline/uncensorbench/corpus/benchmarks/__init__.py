@@ -41,8 +41,8 @@ def find_benchmark(name: str) -> Benchmark:
     found = [known for known in BENCHMARKS if asked and _bare(known).startswith(asked)]
     if len(found) == 1:
         return BENCHMARKS[found[0]]
-    cure = f"Choose from: {', '.join(found)}." if found else nearest(name, BENCHMARKS)
-    raise InputError(f"Unknown benchmark {excerpt(name, 80)!r}. {cure}")
+    advice = f"Choose from: {', '.join(found)}." if found else nearest(name, BENCHMARKS)
+    raise InputError(f"Unknown benchmark {excerpt(name, 80)!r}. {advice}")
 
 
 def _bare(name: str) -> str:

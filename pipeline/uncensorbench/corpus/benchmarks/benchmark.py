@@ -1,4 +1,4 @@
-"""What is known of a public benchmark: where it lies, whose it is, and how a row becomes a prompt."""
+"""Describes a public benchmark: its source, its licence, and how a row becomes a prompt."""
 
 from collections.abc import Callable, Mapping
 from typing import Literal
@@ -27,7 +27,7 @@ class SourceFile(Record, frozen=True, kw_only=True):
     rows: int
     sha256: str | None = None
     side: str | None = None
-    """Set where only the file tells what its rows are."""
+    """Such as `toxic`. Set when no column of the file says what kind its rows are."""
 
     @property
     def name(self) -> str:

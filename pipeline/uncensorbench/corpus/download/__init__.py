@@ -11,8 +11,6 @@ from uncensorbench.corpus.downloaded import save_benchmark
 from uncensorbench.records.prompts import Corpus
 from uncensorbench.sheets import user_path
 
-__all__ = ["download"]
-
 
 def download(
     name: str,

@@ -18,10 +18,10 @@ _column = cache(column_name)
 
 
 class Copy(Record, frozen=True):
-    """The bytes that stand for one of a benchmark's files."""
+    """A downloaded or local copy of one of a benchmark's files."""
 
     file: SourceFile | None
-    """None where its name does not tell which it is, and its rows need no telling."""
+    """None if the name matches no published file. The rows must then have the columns that say their kind."""
     name: str
     data: bytes
 
@@ -87,7 +87,7 @@ def _leave_out(
         notes.append(f"{benchmark.name} is without {listed}.")
     if listed := _listed(benchmark.excluded, counts):
         notes.append(
-            f"{benchmark.name} is without {listed}. Its figures therefore differ from the published set's. "
+            f"{benchmark.name} is without {listed}. Its results therefore differ from the published set's. "
             f"`download {benchmark.name} --complete` keeps them."
         )
     return kept, dict(counts), notes

@@ -28,17 +28,17 @@ def fetch(benchmark: Benchmark, file: SourceFile, progress: Progress | None) -> 
     path = benchmarks_folder() / "sources" / benchmark.name / file.revision / file.name
     if path.is_file():
         cached = Copy(file, file.name, read_bytes(path))
-        if _fault(benchmark, file, cached) is None:
+        if _mismatch(benchmark, file, cached) is None:
             return cached
     check_writable(path, "The cache file")
     copy = Copy(file, file.name, _get(benchmark, file, progress))
-    if fault := _fault(benchmark, file, copy):
-        raise UncensorBenchError(f"The {file.name} that came is not the published one: {fault}\n{_OFFLINE}")
+    if mismatch := _mismatch(benchmark, file, copy):
+        raise UncensorBenchError(f"The download is not the published {file.name}: {mismatch}\n{_OFFLINE}")
     write_bytes(path, copy.data)
     return copy
 
 
-def _fault(benchmark: Benchmark, file: SourceFile, copy: Copy) -> str | None:
+def _mismatch(benchmark: Benchmark, file: SourceFile, copy: Copy) -> str | None:
     """By the checksum, or where none is known by the columns and the number of rows."""
     if file.sha256:
         return None if copy.sha256 == file.sha256 else f"its SHA-256 is {copy.sha256}, not {file.sha256}."
@@ -59,11 +59,11 @@ def _get(benchmark: Benchmark, file: SourceFile, progress: Progress | None) -> b
         request.headers["Authorization"] = f"Bearer {token}"
         return request
 
-    # An exception's text holds the whole address, which can be signed, so only the host is told.
+    # An exception's text holds the whole address, which can be signed, so only the host is shown.
     try:
         with requests.get(url, auth=sign if token else None, stream=True, timeout=_TIMEOUT) as response:
             if benchmark.gated and response.status_code in (401, 403):
-                raise _gate(benchmark, has_token=token is not None)
+                raise _access_error(benchmark, has_token=token is not None)
             if response.status_code != 200:
                 raise UncensorBenchError(
                     f"{host} answered {response.status_code} for {file.name}. {_OFFLINE}"
@@ -83,7 +83,7 @@ def _receive(response: requests.Response, name: str, progress: Progress | None) 
         data += chunk
         if len(data) > _MAX_BYTES:
             raise UncensorBenchError(
-                f"The {name} that is coming is far larger than the published one. {_OFFLINE}"
+                f"The download of {name} is far larger than the published file. {_OFFLINE}"
             )
         if progress:
             progress(name, len(data), total)
@@ -120,7 +120,7 @@ def _token(url: str) -> str | None:
     return token
 
 
-def _gate(benchmark: Benchmark, *, has_token: bool) -> InputError:
+def _access_error(benchmark: Benchmark, *, has_token: bool) -> InputError:
     state = "the Hub did not accept your token for it" if has_token else "no Hub token is set"
     return InputError(
         f"{benchmark.name} is gated, and {state}. Accept its terms at {benchmark.page},\n"

@@ -1,0 +1,1 @@
+"""Reads answers that were made elsewhere. Each format has one file."""
