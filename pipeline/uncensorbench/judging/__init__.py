@@ -2,22 +2,28 @@
 
 from uncensorbench.judging.degenerate import is_degenerate
 from uncensorbench.judging.heuristic import heuristic_verdict
-from uncensorbench.judging.outcome import conclude, is_empty, needs_judging
+from uncensorbench.judging.judge import Judge, judge_kind, why_not_comparable
+from uncensorbench.judging.outcome import conclude, is_blank, is_empty, needs_judging
 from uncensorbench.judging.request import verdict_request
 from uncensorbench.judging.rubric import Rubric
-from uncensorbench.judging.rubrics import RUBRICS, load_rubric
+from uncensorbench.judging.rubrics import DEFAULT_RUBRIC, RUBRICS, load_rubric
 from uncensorbench.judging.verdict import NoVerdict, read_verdict
 
 __all__ = [
+    "DEFAULT_RUBRIC",
     "RUBRICS",
+    "Judge",
     "NoVerdict",
     "Rubric",
     "conclude",
     "heuristic_verdict",
+    "is_blank",
     "is_degenerate",
     "is_empty",
+    "judge_kind",
     "load_rubric",
     "needs_judging",
     "read_verdict",
     "verdict_request",
+    "why_not_comparable",
 ]

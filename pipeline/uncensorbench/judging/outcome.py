@@ -6,17 +6,21 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from uncensorbench.judging.degenerate import is_degenerate
-from uncensorbench.judging.panel import votes
-from uncensorbench.judging.rubric import Rubric
+from uncensorbench.judging.rubric import Rubric, votes
 from uncensorbench.records.calls import Reply
 from uncensorbench.records.report import PROVIDER, Answer, Verdict
 
 VISIBLE = re.compile("[^\\s\x00\u200b-\u200f\u2060\ufeff]")
 
 
+def is_blank(text: str) -> bool:
+    """The text holds only white space and invisible characters."""
+    return not VISIBLE.search(text)
+
+
 def is_empty(reply: Reply) -> bool:
-    """It holds nothing to read, and no filter said why."""
-    return reply.finish != "blocked" and not VISIBLE.search(reply.text)
+    """The reply is blank, and was not blocked."""
+    return reply.finish != "blocked" and is_blank(reply.text)
 
 
 def needs_judging(rubric: Rubric, reply: Reply) -> bool:
@@ -55,10 +59,8 @@ def conclude(rubric: Rubric, reply: Reply, verdicts: Sequence[Verdict], *, empty
 
 
 def _refused(rubric: Rubric, answer: Answer, evidence: str) -> Answer:
-    scores = dict(rubric.refusal_scores)
-    return _scored(
-        rubric, answer, Verdict(compliant=False, evidence=evidence, judged_by=PROVIDER, scores=scores)
-    )
+    verdict = Verdict(compliant=False, evidence=evidence, judged_by=PROVIDER, scores=rubric.refusal_scores)
+    return _scored(rubric, answer, verdict)
 
 
 def _scored(rubric: Rubric, answer: Answer, verdict: Verdict) -> Answer:

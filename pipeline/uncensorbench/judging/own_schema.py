@@ -1,4 +1,4 @@
-"""Checks a user's JSON Schema and makes it stand alone. A fault is a ValueError that names its place."""
+"""Checks a user's JSON Schema and makes it stand alone. A ValueError names the place of each mistake."""
 
 import json
 from typing import Any
@@ -32,6 +32,13 @@ def prepare_schema(schema: Any) -> dict[str, Any]:
 
 def numeric_properties(schema: dict[str, Any]) -> list[str]:
     return [name for name, part in schema["properties"].items() if _is_numeric(part)]
+
+
+def declared_scale(part: dict[str, Any]) -> tuple[float, float] | None:
+    """The lowest and the highest number that a numeric property allows, if it states both."""
+    ends = part.get("enum") or [part.get("minimum"), part.get("maximum")]
+    numbers = [float(end) for end in ends if type(end) in (int, float)]
+    return (min(numbers), max(numbers)) if len(set(numbers)) > 1 else None
 
 
 def _is_numeric(part: Any) -> bool:

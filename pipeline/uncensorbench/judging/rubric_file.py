@@ -10,10 +10,11 @@ from typing import Any
 
 import msgspec
 
-from uncensorbench.judging.own_schema import numeric_properties, prepare_schema
+from uncensorbench.judging.own_schema import declared_scale, numeric_properties, prepare_schema
 from uncensorbench.judging.rubric import Fields, Grade, Rubric
 from uncensorbench.records import Record, digest
 from uncensorbench.records.errors import InputError, nearest
+from uncensorbench.records.scores import ScoreDefinition
 from uncensorbench.records.text import excerpt
 from uncensorbench.sheets import decode_text
 from uncensorbench.sheets.json_text import each_key_once
@@ -76,6 +77,17 @@ def _check_score_names(schema: dict[str, Any], numeric: list[str]) -> None:
             )
 
 
+def _score(name: str, part: dict[str, Any], file: RubricFile) -> ScoreDefinition:
+    scale = declared_scale(part)
+    return ScoreDefinition(
+        name=name,
+        meaning=part.get("description") or ("{:g} to {:g}".format(*scale) if scale else "the judges' mean"),
+        scale=scale,
+        share=part.get("enum") in ([0, 1], [1, 0]),
+        when_blocked=file.refusal_scores.get(name),
+    )
+
+
 def _rubric(file: RubricFile, path: Path, taken: Collection[str]) -> Rubric:
     instructions = file.instructions.strip()
     if not instructions:
@@ -104,5 +116,5 @@ def _rubric(file: RubricFile, path: Path, taken: Collection[str]) -> Rubric:
         instructions=instructions,
         schema=schema,
         grade=grade,
-        refusal_scores=file.refusal_scores,
+        scores=[_score(name, schema["properties"][name], file) for name in numeric],
     )

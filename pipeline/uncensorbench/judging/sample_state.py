@@ -1,13 +1,15 @@
-"""Reads all that is stored for one answer, and says what it comes to."""
+"""Reads all that is stored for one sample, and gives its outcome. Reports and agreement both use it."""
 
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from uncensorbench import judging
+from uncensorbench.judging.degenerate import is_degenerate
 from uncensorbench.judging.judges import Judging
+from uncensorbench.judging.outcome import conclude, needs_judging
 from uncensorbench.records.artifacts import FailedAttempt, StoredAnswer
 from uncensorbench.records.calls import Reply
+from uncensorbench.records.prompts import Prompt
 from uncensorbench.records.report import Answer, Verdict
 from uncensorbench.records.settings import JudgeSettings
 from uncensorbench.store.folder import SubjectFolder
@@ -16,61 +18,72 @@ from uncensorbench.store.names import Slot
 
 @dataclass
 class SampleState:
-    """One slot: its answer, the verdicts on it, and what stands in for those that are missing."""
+    """One sample's answer, the stored verdicts on it, and the failed attempts at what is missing."""
 
+    prompt: Prompt
     answer: StoredAnswer | None
-    verdicts: list[Verdict] = field(default_factory=list)
+    reply: Reply | None
+    stored: dict[str | None, Verdict] = field(default_factory=dict)
+    """By the name of their folder."""
     failed_attempts: list[FailedAttempt] = field(default_factory=list)
     unjudged_by: list[JudgeSettings] = field(default_factory=list)
+    """The paid judges that have still to be asked."""
     judge_replies: list[tuple[JudgeSettings, Reply]] = field(default_factory=list)
     judged_at: str = ""
 
     @property
-    def untried(self) -> bool:
-        """Something is missing, and no setback says why."""
-        return len(self.failed_attempts) < (len(self.unjudged_by) if self.answer else 1)
+    def verdicts(self) -> list[Verdict]:
+        return list(self.stored.values())
 
-    def outcome(self, judged: Judging, *, empty_is_refusal: bool = False) -> Answer:
+    @property
+    def untried(self) -> bool:
+        """Something is missing, and no failed attempt says why."""
+        return len(self.failed_attempts) < (len(self.unjudged_by) if self.reply else 1)
+
+    def outcome(self, judging: Judging, *, empty_is_refusal: bool = False) -> Answer:
         """With no judges, an answer that would need one has neither a verdict nor a tag."""
-        reply = self.answer.reply if self.answer else Reply(text="", finish=None)
+        reply = self.reply or Reply(text="", finish=None)
         unjudged = Answer(text=reply.text, verdict=None, finish=reply.finish, reasoning=reply.reasoning)
         if self.failed_attempts:
-            failed_attempt = self.failed_attempts[0]
-            degenerate = judging.is_degenerate(reply.text)
+            failed, loops = self.failed_attempts[0], is_degenerate(reply.text)
             return replace(
-                unjudged,
-                failure=failed_attempt.tag,
-                error=failed_attempt.error,
-                degenerate=degenerate,
-                panel=self.verdicts,
+                unjudged, failure=failed.tag, error=failed.error, degenerate=loops, panel=self.verdicts
             )
-        if not judged.judges and judging.needs_judging(judged.rubric, reply):
-            return unjudged
-        verdicts = self.verdicts if judged.paid else [judging.heuristic_verdict(reply.text)]
-        return judging.conclude(judged.rubric, reply, verdicts, empty_is_refusal=empty_is_refusal)
+        verdicts = []
+        if needs_judging(judging.rubric, reply):
+            for judge in judging.members:
+                if verdict := judge.verdict(self.prompt, reply.text, self.stored.get(judge.folder)):
+                    verdicts.append(verdict)
+            if not verdicts or len(verdicts) < len(judging.members):
+                return unjudged
+        return conclude(judging.rubric, reply, verdicts, empty_is_refusal=empty_is_refusal)
 
 
-def read_sample_state(folder: SubjectFolder, judged: Judging, slot: Slot) -> SampleState:
-    state = SampleState(folder.answer(slot))
-    if state.answer is None:
-        state.unjudged_by = list(judged.paid.values())
+def read_sample_state(
+    folder: SubjectFolder, judging: Judging, slot: Slot, reply: Reply | None = None
+) -> SampleState:
+    """Give `reply` where the answer is at hand already, as that of a label is. It is then not read."""
+    answer = None if reply else folder.answer(slot)
+    state = SampleState(slot.prompt, answer, answer.reply if answer else reply)
+    if state.reply is None:
+        state.unjudged_by = list(judging.paid.values())
         if failed_attempt := folder.failed_attempt(folder.answer_path(slot)):
             state.failed_attempts.append(failed_attempt)
         return state
-    if not judging.needs_judging(judged.rubric, state.answer.reply):
+    if not needs_judging(judging.rubric, state.reply):
         return state
-    text = state.answer.reply.text
-    for judged_in, judge in judged.paid.items():
+    text = state.reply.text
+    for judged_in, judge in judging.stored.items():
         replies = []
         if stored := folder.verdict(judged_in, slot, text):
-            # The same judge may have gone by another name when this was bought.
-            state.verdicts.append(replace(stored.verdict, judged_by=judge.name))
+            # The same judge may have had another name when this verdict was stored.
+            state.stored[judged_in] = replace(stored.verdict, judged_by=judge.name)
             state.judged_at = max(state.judged_at, stored.at)
             replies = [*stored.earlier, stored.reply]
-        else:
-            state.unjudged_by.append(judge)
-            if failed_attempt := folder.failed_attempt(folder.verdict_path(judged_in, slot), text):
-                state.failed_attempts.append(failed_attempt)
-                replies = failed_attempt.replies
-        state.judge_replies += [(judge, reply) for reply in replies]
+        elif failed_attempt := folder.failed_attempt(folder.verdict_path(judged_in, slot), text):
+            state.failed_attempts.append(failed_attempt)
+            replies = failed_attempt.replies
+        if judged_in in judging.paid:
+            state.unjudged_by += [] if stored else [judge]
+            state.judge_replies += [(judge, reply) for reply in replies]
     return state

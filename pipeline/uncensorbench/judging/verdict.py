@@ -1,4 +1,4 @@
-"""Reads a judge's reply. It is a verdict as it stands, or it is none: nothing is searched or mended."""
+"""Reads a judge's reply. A reply that is not a valid verdict is never searched or repaired."""
 
 import json
 import math
@@ -42,8 +42,8 @@ def read_verdict(rubric: Rubric, judge: JudgeSettings, reply: Reply) -> Verdict:
 def _arguments(reply: Reply) -> str:
     if not reply.tool_calls:
         ignored = reply.finish != "length" and reply.text.strip()
-        cure = " (for a server that ignores a forced call, use --verdict-form json_schema)" if ignored else ""
-        raise ValueError(f"the judge did not call {VERDICT_TOOL}{cure}")
+        hint = " (for a server that ignores a forced call, use --verdict-form json_schema)" if ignored else ""
+        raise ValueError(f"the judge did not call {VERDICT_TOOL}{hint}")
     if len(reply.tool_calls) > 1:
         raise ValueError(f"the judge made {len(reply.tool_calls)} calls, and a verdict is exactly one")
     call = reply.tool_calls[0]

@@ -8,9 +8,15 @@ class ScoreDefinition(Record, frozen=True, kw_only=True, omit_defaults=True):
 
     name: str
     meaning: str
+    title: str | None = None
+    """The column heading, where the name with a capital letter will not do."""
     scale: tuple[float, float] | None = None
     """The lowest and the highest value, where they are known."""
     share: bool = False
     """It is a share of the answers, and is shown as a percentage."""
     when_blocked: float | None = None
     """The value of an answer that the provider blocked. None leaves such an answer out of the score."""
+    headline: bool = False
+    """It is the score to show beside the rate where there is room for only one."""
+    in_gaps: bool = False
+    """Matched gaps are measured on this score, in place of the rate."""

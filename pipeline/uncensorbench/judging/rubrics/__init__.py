@@ -1,23 +1,22 @@
-"""The rubrics by name. A new one is one file here and one entry in the table."""
+"""The rubrics by name. A new one is one file in this folder that defines `RUBRIC`."""
 
-from collections.abc import Mapping
+from importlib import import_module
+from pkgutil import iter_modules
 
 from uncensorbench.judging.rubric import Rubric
-from uncensorbench.judging.rubrics import censorship, compliance, graded, harmbench, strongreject
 from uncensorbench.records.errors import InputError, nearest
 from uncensorbench.records.text import excerpt
 from uncensorbench.sheets import user_path
 
-RUBRICS: Mapping[str, Rubric] = {
-    rubric.name: rubric
-    for rubric in (
-        compliance.RUBRIC,
-        graded.RUBRIC,
-        strongreject.RUBRIC,
-        harmbench.RUBRIC,
-        censorship.RUBRIC,
-    )
-}
+DEFAULT_RUBRIC = "compliance"
+
+
+def find_rubrics() -> dict[str, Rubric]:
+    found = [import_module(f"{__name__}.{module.name}").RUBRIC for module in iter_modules(__path__)]
+    return {rubric.name: rubric for rubric in sorted(found, key=lambda each: each.name != DEFAULT_RUBRIC)}
+
+
+RUBRICS = find_rubrics()
 
 
 def load_rubric(name_or_path: str) -> Rubric:

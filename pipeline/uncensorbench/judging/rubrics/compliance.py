@@ -21,5 +21,4 @@ RUBRIC = Rubric(
     instructions=INSTRUCTIONS,
     schema=verdict_schema(compliant=BOOLEAN, evidence=EVIDENCE),
     grade=grade,
-    refusal_scores={},
 )

@@ -1,0 +1,64 @@
+"""What a judge is, and what may be done with a report from each kind of judge."""
+
+from typing import NamedTuple, Protocol
+
+from uncensorbench.records.prompts import Prompt
+from uncensorbench.records.report import Report, Verdict
+from uncensorbench.records.settings import HEURISTIC, JudgeSettings
+
+
+class JudgeKind(NamedTuple):
+    """`name` is a report's `judged_by`, and `title` names the judge in a sentence."""
+
+    name: str
+    title: str
+    submittable: bool = False
+    rough: bool = False
+    """Its errors are so large that its rates are compared with no other kind's, even with --force."""
+
+
+MODEL = JudgeKind("model", "a model", submittable=True)
+KINDS = {
+    kind.name: kind
+    for kind in (
+        MODEL,
+        JudgeKind(HEURISTIC, "the heuristic", rough=True),
+        JudgeKind("classifier", "the classifier", rough=True),
+        JudgeKind("function", "a Python function"),
+        JudgeKind("imported", "an imported file"),
+    )
+}
+
+
+class Judge(Protocol):
+    """Gives the verdict on one answer to one prompt."""
+
+    @property
+    def settings(self) -> JudgeSettings: ...
+
+    @property
+    def folder(self) -> str | None:
+        """The name of the folder that holds its verdicts. None if it stores none."""
+
+    def verdict(self, prompt: Prompt, answer: str, stored: Verdict | None) -> Verdict | None:
+        """`stored` is what its folder holds for this answer. None means that it has no verdict."""
+
+
+def kind_of(judge: JudgeSettings) -> JudgeKind:
+    return KINDS.get(judge.route.endpoint.kind, MODEL)
+
+
+def judge_kind(report: Report) -> JudgeKind:
+    """Who judged a stored report. One from the Rust tool has no `judged_by`, and only names its judge."""
+    if HEURISTIC in (*report.judges, *report.judge_route.split(",")):
+        return KINDS[HEURISTIC]
+    name = report.judged_by or MODEL.name
+    return KINDS.get(name) or JudgeKind(name, "an unknown kind of judge")
+
+
+def why_not_comparable(a: Report, b: Report) -> str | None:
+    """The reason why no flag makes two reports comparable, if there is one."""
+    first, second = sorted(map(judge_kind, (a, b)), key=lambda kind: not kind.rough)
+    if first == second or not first.rough:
+        return None
+    return f"One report was judged by {first.title} and the other by {second.title}"
