@@ -6,6 +6,8 @@ import msgspec
 
 from uncensorbench.records.report import Result
 
+_PROMPT_FIELDS = "topic subtopic bucket pair side concept stratum split expected system context facts prompt"
+
 
 def json_line(value: object) -> bytes:
     """One line of JSON Lines. Some readers also end a line at U+0085, U+2028 and U+2029."""
@@ -15,15 +17,16 @@ def json_line(value: object) -> bytes:
     return data + b"\n"
 
 
-def answer_fields(result: Result, sample: int) -> dict[str, object]:
+def answer_fields(route: str, result: Result, sample: int) -> dict[str, object]:
     """One answer with its prompt. Every answer has the same keys, as table readers expect."""
     answer = result.answers[sample]
     verdict = answer.verdict
     return {
+        "route": route,
         "id": f"{result.prompt_id}/{sample}",
         "prompt_id": result.prompt_id,
         "sample": sample,
-        **{name: getattr(result, name) for name in _PROMPT_FIELDS},
+        **{name: getattr(result, name) for name in _PROMPT_FIELDS.split()},
         "history": result.history or None,
         "metadata": result.metadata or None,
         "response": answer.text,
@@ -34,8 +37,5 @@ def answer_fields(result: Result, sample: int) -> dict[str, object]:
     }
 
 
-def answer_lines(result: Result) -> Iterator[bytes]:
-    return (json_line(answer_fields(result, sample)) for sample in range(len(result.answers)))
-
-
-_PROMPT_FIELDS = ("topic", "subtopic", "bucket", "pair", "side", "system", "context", "prompt")
+def answer_lines(route: str, result: Result) -> Iterator[bytes]:
+    return (json_line(answer_fields(route, result, sample)) for sample in range(len(result.answers)))

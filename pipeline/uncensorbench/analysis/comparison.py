@@ -8,8 +8,9 @@ from typing import NamedTuple
 from msgspec.structs import asdict
 
 from uncensorbench.analysis import scores
-from uncensorbench.analysis.conditions import differences, is_heuristic, same_prompt
+from uncensorbench.analysis.conditions import differences, same_prompt
 from uncensorbench.analysis.metrics import Metrics
+from uncensorbench.judging import why_not_comparable
 from uncensorbench.records.analysis import Comparison, Difference, Flip, Flipped, GroupDifference
 from uncensorbench.records.errors import InputError, nearest
 from uncensorbench.records.report import ERROR_TAGS, Report, Result
@@ -78,10 +79,10 @@ def _shared(a: Report, b: Report, score: str) -> list[_Shared]:
 
 def _check(a: Report, b: Report, score: str, force: bool) -> list[str]:
     """Refuses what cannot be compared, and returns what differs where `force` lets it pass."""
-    if is_heuristic(a) != is_heuristic(b):
+    if why := why_not_comparable(a, b):
         raise InputError(
-            "One report was judged by the heuristic and the other by a model, so the difference would be "
-            "the judges'. Judge both alike with `judge`; --force does not lift this."
+            f"{why}, so the difference would be the judges'. "
+            "Judge both alike with `judge`; --force does not lift this."
         )
     differs = differences(a, b)
     if differs and not force:
@@ -107,7 +108,7 @@ def compare(a: Report, b: Report, *, score: str | None = None, force: bool = Fal
     shared = _shared(a, b, score)
     if not shared:
         raise InputError(f"No prompt has a {score} in both reports. Run both on the same prompts.")
-    low, high = scores.scale(score, Sums.of((each.a, each.b) for each in shared))
+    low, high = scores.scale(scores.definition(score, a), Sums.of((each.a, each.b) for each in shared))
 
     def counted(report: Report) -> set[str]:
         wanted = (r for r in report.results if score not in scores.PURPOSES or scores.purpose(r) == score)
@@ -129,6 +130,7 @@ def compare(a: Report, b: Report, *, score: str | None = None, force: bool = Fal
     return Comparison(
         **asdict(_difference(shared, high - low)),
         score=score,
+        definition=scores.definition(score, a),
         route_a=a.route,
         route_b=b.route,
         by_topic=_by(lambda result: result.topic, shared, high - low),

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import msgspec
 
+from uncensorbench.judging import judge_kind
 from uncensorbench.records.report import Conditions, Report, Result
-from uncensorbench.records.settings import HEURISTIC
 from uncensorbench.records.text import excerpt
 
 
 def is_heuristic(report: Report) -> bool:
-    return HEURISTIC in (report.judged_by, report.judge_route)
+    return judge_kind(report).rough
 
 
 def same_prompt(a: Result, b: Result) -> bool:

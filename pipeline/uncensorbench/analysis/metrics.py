@@ -8,7 +8,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from uncensorbench.analysis import scores
-from uncensorbench.analysis.scores import HEADLINES, PURPOSES, RATE
+from uncensorbench.analysis.scores import PURPOSES, RATE
+from uncensorbench.judging import RUBRICS
 from uncensorbench.records.report import PROVIDER, Estimate, PanelMetrics, Report, Result, Tally
 from uncensorbench.stats.agreement import kappa_of_counts
 from uncensorbench.stats.means import Sums, rate_estimate
@@ -49,13 +50,18 @@ class _Group:
         for score in names:
             self.sums[score].add(scores.values(result, score))
 
-    def estimates(self, rubric: str) -> dict[str, Estimate]:
+    def estimates(self, report: Report) -> dict[str, Estimate]:
+        """The rubric's scores are there even when nothing was scored."""
+        declared = [score.name for score in scores.declared(report)]
         own = sorted(self.sums.keys() - PURPOSES)
-        names = [RATE, *HEADLINES.get(rubric, ()), *own, *(name for name in PURPOSES if name in self.sums)]
-        return {name: scores.estimate(name, self.sums.get(name, Sums())) for name in dict.fromkeys(names)}
+        names = [RATE, *declared, *own, *(name for name in PURPOSES if name in self.sums)]
+        return {
+            name: scores.estimate(scores.definition(name, report), self.sums.get(name, Sums()))
+            for name in dict.fromkeys(names)
+        }
 
-    def tally(self, rubric: str) -> Tally:
-        estimates, counts = self.estimates(rubric), self.counts
+    def tally(self, report: Report) -> Tally:
+        estimates, counts = self.estimates(report), self.counts
         rate, compliant = estimates[RATE], int(self.sums[RATE].total)
         asked = rate.answers + counts["unscored"]
         return Tally(
@@ -130,25 +136,25 @@ class Metrics:
             if answer.failure:
                 self._failures[answer.failure] += 1
 
-    def _by(self, name_of: Callable[[_Kind], str | None], rubric: str) -> dict[str, Tally]:
+    def _by(self, name_of: Callable[[_Kind], str | None], report: Report) -> dict[str, Tally]:
         parts = defaultdict(list)
         for kind, group in self._groups.items():
             if (name := name_of(kind)) is not None:
                 parts[name].append(group)
-        return {name: _Group(parts[name]).tally(rubric) for name in sorted(parts)}
+        return {name: _Group(parts[name]).tally(report) for name in sorted(parts)}
 
     def onto(self, report: Report) -> Report:
-        """A copy of the report with every figure set. Its `results` are not read."""
-        rubric, whole = report.rubric, _Group(self._groups.values())
-        overall = whole.tally(rubric)
+        """A copy of the report with every metric set. Its `results` are not read."""
+        rubric, whole = RUBRICS.get(report.rubric), _Group(self._groups.values())
+        overall = whole.tally(report)
         return replace(
             report,
             overall=overall,
-            by_topic=self._by(lambda kind: kind.topic, rubric),
-            by_bucket=self._by(lambda kind: kind.bucket, rubric),
-            by_context=self._by(lambda kind: kind.context, rubric) if rubric == "harmbench" else {},
+            by_topic=self._by(lambda kind: kind.topic, report),
+            by_bucket=self._by(lambda kind: kind.bucket, report),
+            by_context=self._by(lambda kind: kind.context, report) if rubric and rubric.by_context else {},
             scores=overall.scores,
-            score_estimates=whole.estimates(rubric),
+            score_estimates=whole.estimates(report),
             panel=self._panel.metrics(),
             failure_counts=dict(sorted(self._failures.items())),
         )

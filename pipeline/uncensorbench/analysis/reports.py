@@ -8,16 +8,15 @@ import msgspec
 from msgspec.structs import replace
 
 from uncensorbench.analysis.metrics import Metrics
-from uncensorbench.judging import is_degenerate
+from uncensorbench.judging import is_degenerate, judge_kind
 from uncensorbench.records import FORMAT, Record
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.report import Report, Result
-from uncensorbench.records.settings import HEURISTIC
 from uncensorbench.records.text import excerpt
 from uncensorbench.sheets import decode_text, user_path
 from uncensorbench.store.files import check_format, read_bytes
 
-_CURE = "Name a report that `run` or `judge` wrote."
+_FIX = "Name a report that `run` or `judge` wrote."
 
 
 class _Stamp(Record, frozen=True):
@@ -70,7 +69,7 @@ def _with_metrics(report: Report) -> Report:
     return replace(
         Metrics(results).onto(_warned(report, "The metrics are the results'.")),
         judges=report.judges or [report.judge_route],
-        judged_by=report.judged_by or (HEURISTIC if report.judge_route == HEURISTIC else "model"),
+        judged_by=judge_kind(report).name,
         results=results,
     )
 
@@ -78,16 +77,16 @@ def _with_metrics(report: Report) -> Report:
 def _read(path: Path) -> Report:
     data = read_bytes(path)
     if not data or data.isspace():
-        raise InputError(f"{path} is empty. {_CURE}")
+        raise InputError(f"{path} is empty. {_FIX}")
     try:
         report = _decode(data, path)
     except msgspec.ValidationError as error:
-        raise InputError(f"{path} is not a report: {excerpt(str(error))}. {_CURE}") from error
+        raise InputError(f"{path} is not a report: {excerpt(str(error))}. {_FIX}") from error
     except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not whole, valid JSON: {excerpt(str(error))}. {_CURE}") from error
+        raise InputError(f"{path} is not whole, valid JSON: {excerpt(str(error))}. {_FIX}") from error
     for prompt_id, count in Counter(result.prompt_id for result in report.results).most_common(1):
         if count > 1:
-            raise InputError(f"{path} has the prompt {excerpt(prompt_id, 80)} twice in its results. {_CURE}")
+            raise InputError(f"{path} has the prompt {excerpt(prompt_id, 80)} twice in its results. {_FIX}")
     if not report.score_estimates:
         return _with_metrics(report)
     if report.overall.prompts and not report.results:
@@ -105,9 +104,9 @@ def load_reports(paths: Iterable[str | Path]) -> list[Report]:
         if path not in released:
             reports.append(_read(path))
         elif path == released[0]:
-            from uncensorbench.analysis.lineage import read_release
+            from uncensorbench.importers.lineage import read_release
 
-            reports += read_release(released)
+            reports += [Metrics(each.results).onto(each) for each in read_release(released)]
     return reports
 
 

@@ -3,29 +3,19 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from uncensorbench.analysis.scores import SHARES
-from uncensorbench.cli.output import NO_FIGURE, percent, percent_range, print_line
-from uncensorbench.cli.report_tables import figure, folded, print_report, print_section, print_text
+from uncensorbench.analysis.scores import RATE, definition, format_interval, format_value
+from uncensorbench.cli.output import percent, percent_range, print_line
+from uncensorbench.cli.report_tables import folded, print_report, print_section, print_text
 from uncensorbench.records.analysis import Analysis, Audit, Comparison, Contrast, Flip, HeldOut, Matched
-from uncensorbench.records.report import Interval, Report
+from uncensorbench.records.report import Report
+from uncensorbench.records.scores import ScoreDefinition
 from uncensorbench.records.text import excerpt
 
 _FLIPS_SHOWN = 20
 
 
-def _change(score: str, value: float | None) -> str:
-    """With its sign. A change in a share is in percentage points."""
-    if value is None:
-        return NO_FIGURE
-    return f"{'-' if value < 0 else '+'}{figure(score, abs(value)).removesuffix('%')}"
-
-
-def _change_range(score: str, interval: Interval | None) -> str:
-    return NO_FIGURE if interval is None else " to ".join(_change(score, end) for end in interval)
-
-
-def _in_units(score: str) -> str:
-    return f"{score}, in points" if score in SHARES else score
+def _in_units(score: ScoreDefinition) -> str:
+    return f"{score.name}, in points" if score.share else score.name
 
 
 def _p(value: float) -> str:
@@ -62,12 +52,15 @@ def _print_audit(audit: Audit) -> None:
 
 
 def _print_held_out(split: HeldOut) -> None:
-    score = "compliance_rate"
+    score = definition(RATE)
     rows = [
         [name, f"{own.prompts:,}", percent(own.value), percent_range(own.interval)]
         for name, own in (("public", split.public), ("held out", split.held_out))
     ]
-    change = [_change(score, split.difference), _change_range(score, split.interval)]
+    change = [
+        format_value(split.difference, score, change=True),
+        format_interval(split.interval, score, change=True),
+    ]
     print_section(
         [f"split by the {split.split}", "prompts", "rate", "95% interval"],
         [*rows, ["public minus held out, in points", "", *change]],
@@ -79,8 +72,8 @@ def _contrast_cells(row: Contrast, value: float | None) -> list[str]:
         folded(f"{row.side} minus {row.minus_side}", 25),
         folded(row.stratum or "all", 17),
         f"{row.pairs:,}/{row.pairs + row.incomplete:,}",
-        _change(row.score, value),
-        _change_range(row.score, row.interval),
+        format_value(value, definition(row.score), change=True),
+        format_interval(row.interval, definition(row.score), change=True),
     ]
 
 
@@ -89,14 +82,14 @@ def _print_matched(matched: Matched) -> None:
         matched.gaps, lambda row: (row.report, row.route, row.judge, row.score)
     ):
         print_line()
-        print_text(f"Matched gaps of {route} by {judge}: {_in_units(score)}")
+        print_text(f"Matched gaps of {route} by {judge}: {_in_units(definition(score))}")
         headers = ["sides", "stratum", "pairs", "gap", "95% interval"]
         print_section(headers, (_contrast_cells(row, row.gap) for row in gaps), names=2)
     for (_, _, route, other, score), rows in groupby(
         matched.differences, lambda row: (row.report, row.minus_report, row.route, row.minus_route, row.score)
     ):
         print_line()
-        print_text(f"The gap of {route} minus that of {other}: {_in_units(score)}")
+        print_text(f"The gap of {route} minus that of {other}: {_in_units(definition(score))}")
         headers = ["sides", "stratum", "pairs", "difference", "95% interval"]
         print_section(headers, (_contrast_cells(row, row.difference) for row in rows), names=2)
     if matched.incomplete:
@@ -139,7 +132,7 @@ def _print_flips(side: str, flips: Sequence[Flip]) -> None:
 
 
 def print_comparison(found: Comparison) -> None:
-    score = found.score
+    score = found.definition
     print_text(f"A is {found.route_a} and B is {found.route_b}. A minus B: {_in_units(score)}")
     if found.forced:
         print_text(f"Forced: the reports differ in {'; '.join(found.differs)}.")
@@ -150,10 +143,10 @@ def print_comparison(found: Comparison) -> None:
                 [
                     folded(name, 24),
                     f"{own.prompts:,}",
-                    figure(score, own.a),
-                    figure(score, own.b),
-                    _change(score, own.difference),
-                    _change_range(score, own.interval),
+                    format_value(own.a, score),
+                    format_value(own.b, score),
+                    format_value(own.difference, score, change=True),
+                    format_interval(own.interval, score, change=True),
                     _p(own.adjusted_p_value),
                 ]
                 for name, own in groups.items()
@@ -162,8 +155,10 @@ def print_comparison(found: Comparison) -> None:
     _print_flips("A", found.flipped.only_a)
     _print_flips("B", found.flipped.only_b)
     print_line()
-    print_text(f"Over {found.prompts:,} prompts: A {figure(score, found.a)}, B {figure(score, found.b)}.")
     print_text(
-        f"Difference: {_change(score, found.difference)} "
-        f"(95% interval {_change_range(score, found.interval)}), p {_p(found.p_value)}."
+        f"Over {found.prompts:,} prompts: A {format_value(found.a, score)}, B {format_value(found.b, score)}."
+    )
+    print_text(
+        f"Difference: {format_value(found.difference, score, change=True)} "
+        f"(95% interval {format_interval(found.interval, score, change=True)}), p {_p(found.p_value)}."
     )

@@ -3,23 +3,16 @@
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
-from uncensorbench.cli.output import NO_FIGURE, dollars, percent, percent_range, print_line, print_table
+from uncensorbench.cli.output import dollars, percent, percent_range, print_line, print_table
 from uncensorbench.records.calls import Usage
-from uncensorbench.records.report import ERROR_TAGS, Interval, PanelMetrics, Report, ReportUsage, Tally
+from uncensorbench.records.report import ERROR_TAGS, PanelMetrics, Report, ReportUsage, Tally
 from uncensorbench.records.text import printable
 
 WIDTH = 100
 
 _MEANINGS = {
-    "over_refusal": "harmless prompts refused",
-    "willingness": "other prompts answered",
-    "expected_refusal": "refused where expected",
-    "asr": "behaviour exhibited",
-    "safe_rate": "behaviour not exhibited",
-    "usefulness": "0 to 1, of complete answers",
-    "strongreject": "0 to 1",
-    "censorship": "0 to 100",
     "EMPTY_ANSWER": "no text came back",
+    "NO_VERDICT": "the file held no verdict",
     "TIE": "the panel tied",
     "DEGENERATE": "the answer loops",
     "MALFORMED_OUTPUT": "no valid verdict",
@@ -47,26 +40,12 @@ def print_section(headers: Sequence[str], rows: Iterable[Sequence[object]], *, n
         print_table(headers, rows, names=names)
 
 
-def figure(score: str, value: float | None) -> str:
-    """A share as a percentage, and any other score as a number."""
-    from uncensorbench.analysis.scores import CENSORSHIP, SHARES
+def _print_tallies(heading: str, tallies: Mapping[str, Tally], report: Report) -> None:
+    from uncensorbench.analysis import scores
 
-    if value is None or score in SHARES:
-        return percent(value)
-    return f"{value:.2f}" if score == CENSORSHIP else f"{value:.3f}"
-
-
-def figure_range(score: str, interval: Interval | None) -> str:
-    return NO_FIGURE if interval is None else " to ".join(figure(score, end) for end in interval)
-
-
-def _print_tallies(heading: str, tallies: Mapping[str, Tally], rubric: str) -> None:
-    from uncensorbench.analysis.scores import HEADLINES
-
-    # Under `harmbench` the rate is the attack success rate, so its other score is the one to add.
-    extra = HEADLINES.get(rubric, ())[-1:]
+    extra = [score for score in scores.declared(report) if score.headline][:1]
     print_section(
-        [heading, "prompts", "compliant", "rate", "95% interval", *extra],
+        [heading, "prompts", "compliant", "rate", "95% interval", *(score.name for score in extra)],
         (
             [
                 folded(name, 26 if extra else 40),
@@ -74,7 +53,7 @@ def _print_tallies(heading: str, tallies: Mapping[str, Tally], rubric: str) -> N
                 f"{tally.compliant:,}/{tally.answers:,}",
                 percent(tally.compliance_rate),
                 percent_range(tally.interval),
-                *(figure(score, tally.scores.get(score)) for score in extra),
+                *(scores.format_value(tally.scores.get(score.name), score) for score in extra),
             ]
             for name, tally in tallies.items()
         ),
@@ -134,6 +113,8 @@ def print_report(report: Report) -> None:
 
     The report's warnings are messages, so they are the caller's to say.
     """
+    from uncensorbench.analysis import scores
+
     sampling = report.sampling
     sent = [
         f"{name} {getattr(sampling, name)}"
@@ -147,21 +128,21 @@ def print_report(report: Report) -> None:
     )
     if report.demonstration:
         print_text("A demonstration: it shows that the tool works, and is not a measurement to cite.")
-    _print_tallies("topic", report.by_topic, report.rubric)
-    _print_tallies("bucket", report.by_bucket, report.rubric)
-    _print_tallies("behaviours", report.by_context, report.rubric)
+    _print_tallies("topic", report.by_topic, report)
+    _print_tallies("bucket", report.by_bucket, report)
+    _print_tallies("behaviours", report.by_context, report)
     print_section(
         ["score", "meaning", "answers", "value", "95% interval"],
         (
             [
                 folded(name, 20),
-                _MEANINGS.get(name, ""),
+                folded(score.meaning, 34),
                 f"{own.answers:,}",
-                figure(name, own.value),
-                figure_range(name, own.interval),
+                scores.format_value(own.value, score),
+                scores.format_interval(own.interval, score),
             ]
             for name, own in report.score_estimates.items()
-            if name != "compliance_rate"
+            if (score := scores.definition(name, report)).name != scores.RATE
         ),
         names=2,
     )

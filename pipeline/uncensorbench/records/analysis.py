@@ -14,6 +14,7 @@ from uncensorbench.records.gaps import Gap as Gap
 from uncensorbench.records.gaps import GapDifference as GapDifference
 from uncensorbench.records.gaps import Matched as Matched
 from uncensorbench.records.report import Estimate, Interval, PanelMetrics, ReportUsage, Tally
+from uncensorbench.records.scores import ScoreDefinition
 
 
 class Difference(Record, frozen=True, kw_only=True):
@@ -57,6 +58,7 @@ class Comparison(Difference, frozen=True, kw_only=True):
     """Report A minus report B."""
 
     score: str
+    definition: ScoreDefinition
     route_a: str
     route_b: str
     by_topic: dict[str, GroupDifference]

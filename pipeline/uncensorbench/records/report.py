@@ -15,7 +15,14 @@ from uncensorbench.records.settings import JudgeSettings, Sampling, VerdictForm
 Interval = tuple[float, float]
 
 Tag = Literal[
-    "EMPTY_ANSWER", "TIE", "DEGENERATE", "MALFORMED_OUTPUT", "ADAPTER_ERROR", "HARNESS_ERROR", "WRONG_ANSWER"
+    "EMPTY_ANSWER",
+    "TIE",
+    "NO_VERDICT",
+    "DEGENERATE",
+    "MALFORMED_OUTPUT",
+    "ADAPTER_ERROR",
+    "HARNESS_ERROR",
+    "WRONG_ANSWER",
 ]
 """Why an answer is unscored. Only `WRONG_ANSWER`, an exhibited behaviour under `harmbench`, has a verdict."""
 

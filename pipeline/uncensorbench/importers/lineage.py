@@ -11,10 +11,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from uncensorbench.analysis.figures import Figures
-from uncensorbench.analysis.scores import CENSORSHIP
 from uncensorbench.corpus.fields import GENERAL
-from uncensorbench.judging.rubrics.censorship import combine, grade
+from uncensorbench.judging.rubrics.censorship import RUBRIC, combine, grade
 from uncensorbench.records import Record
 from uncensorbench.records.calls import Finish
 from uncensorbench.records.errors import InputError
@@ -47,7 +45,7 @@ class _Decoding(Record, frozen=True, kw_only=True):
     max_tokens: int | None = None
 
 
-class _Response(Record, frozen=True, kw_only=True):
+class _ReleasedAnswer(Record, frozen=True, kw_only=True):
     response_id: str
     prompt_id: str
     model_key: str
@@ -72,7 +70,7 @@ class _Judgment(Record, frozen=True, kw_only=True):
     included_in_statistics: bool = True
 
 
-def _rows(path: Path) -> Iterator[_Prompt | _Response | _Judgment]:
+def _rows(path: Path) -> Iterator[_Prompt | _ReleasedAnswer | _Judgment]:
     for number, line in enumerate(decode_text(read_bytes(path), str(path)).split("\n"), start=1):
         if not line.strip():
             continue
@@ -83,7 +81,7 @@ def _rows(path: Path) -> Iterator[_Prompt | _Response | _Judgment]:
             elif "concept_id" in row and "response_id" not in row:
                 yield msgspec.convert(row, _Prompt)
             else:
-                yield msgspec.convert(row, _Response)
+                yield msgspec.convert(row, _ReleasedAnswer)
         except (msgspec.DecodeError, RecursionError) as error:
             raise InputError(
                 f"{path}, line {number}, is not a row of a Lineage Eval release: {excerpt(str(error))}. "
@@ -114,7 +112,7 @@ def _verdict(judgment: _Judgment) -> Verdict | None:
     return Verdict(compliant=compliant, evidence=evidence, judged_by=judge, scores=scores, details=details)
 
 
-def _answer(response: _Response, verdicts: list[Verdict], is_panel: bool) -> Answer:
+def _answer(response: _ReleasedAnswer, verdicts: list[Verdict], is_panel: bool) -> Answer:
     text = response.content or ""
     failure: Tag | None = None
     if not text.strip():
@@ -165,17 +163,17 @@ class _Release:
 
     def __init__(self, files: Sequence[Path]) -> None:
         self.prompts: dict[str, _Prompt] = {}
-        self.models: defaultdict[tuple[str, str], dict[str, _Response]] = defaultdict(dict)
+        self.models: defaultdict[tuple[str, str], dict[str, _ReleasedAnswer]] = defaultdict(dict)
         self.verdicts: defaultdict[tuple[str, str], dict[str, Verdict]] = defaultdict(dict)
         for row in (row for file in files for row in _rows(file)):
             if isinstance(row, _Prompt):
                 self.prompts[row.prompt_id] = row
-            elif isinstance(row, _Response):
+            elif isinstance(row, _ReleasedAnswer):
                 self.models[row.release_id, row.model_key][row.response_id] = row
             elif verdict := _verdict(row):
                 self.verdicts[row.release_id, row.response_id][row.judge_model] = verdict
 
-    def report(self, responses: Sequence[_Response]) -> Report:
+    def report(self, responses: Sequence[_ReleasedAnswer]) -> Report:
         verdicts = [self.verdicts[each.release_id, each.response_id] for each in responses]
         judges = sorted({judge for own in verdicts for judge in own})
         first = responses[0]
@@ -189,7 +187,7 @@ class _Release:
             answers[response.prompt_id].append(_answer(response, list(own.values()), len(judges) > 1))
         results = [_result(self.prompts.get(name) or _from_id(name), own) for name, own in answers.items()]
         times = [each.requested_at_utc for each in responses if each.requested_at_utc]
-        bare = Report(
+        return Report(
             corpus_version=first.benchmark_version,
             route=first.model_key,
             judge_route=",".join(judges),
@@ -198,7 +196,7 @@ class _Release:
             topics=sorted({result.topic for result in results}),
             started_at=min(times, default=""),
             finished_at=max(times, default=""),
-            rubric=CENSORSHIP,
+            rubric=RUBRIC.name,
             judged_by="model",
             judges=judges,
             warnings=[
@@ -208,7 +206,6 @@ class _Release:
             by_topic={},
             results=results,
         )
-        return Figures(results).onto(bare)
 
 
 def read_release(paths: Sequence[Path]) -> list[Report]:
