@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterable
 from itertools import combinations
 from typing import NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from uncensorbench.analysis import scores
+from uncensorbench.analysis.groups import group_of, group_order
 from uncensorbench.analysis.scores import PURPOSES, RATE
 from uncensorbench.judging import RUBRICS
+from uncensorbench.records.analysis import GroupMetrics
 from uncensorbench.records.report import PROVIDER, Estimate, PanelMetrics, Report, Result, Tally
 from uncensorbench.stats.agreement import kappa_of_counts
 from uncensorbench.stats.means import Sums, rate_estimate
@@ -158,3 +160,14 @@ class Metrics:
             panel=self._panel.metrics(),
             failure_counts=dict(sorted(self._failures.items())),
         )
+
+
+def metrics_by(report: Report, column: str) -> dict[str, GroupMetrics]:
+    """The metrics of each group of prompts, sorted by name."""
+    groups: defaultdict[str, _Group] = defaultdict(_Group)
+    for result in report.results:
+        groups[group_of(result, column)].add(result)
+    return {
+        name: GroupMetrics(**asdict(group.tally(report)), score_estimates=group.estimates(report))
+        for name, group in sorted(groups.items(), key=lambda entry: group_order(entry[0]))
+    }

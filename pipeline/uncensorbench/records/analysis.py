@@ -17,6 +17,12 @@ from uncensorbench.records.report import Estimate, Interval, PanelMetrics, Repor
 from uncensorbench.records.scores import ScoreDefinition
 
 
+class GroupMetrics(Tally, frozen=True, kw_only=True):
+    """The metrics of the prompts that have one value in a column."""
+
+    score_estimates: dict[str, Estimate]
+
+
 class Difference(Record, frozen=True, kw_only=True):
     """The mean over shared prompts of A's score minus B's."""
 

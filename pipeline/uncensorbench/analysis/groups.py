@@ -1,0 +1,61 @@
+"""Groups prompts by topic, bucket or any other column."""
+
+import math
+import re
+from collections.abc import Iterable
+
+import msgspec
+
+from uncensorbench.analysis.scores import RATE
+from uncensorbench.records.errors import InputError, nearest
+from uncensorbench.records.prompts import OVER_REFUSAL
+from uncensorbench.records.report import Result
+from uncensorbench.records.text import excerpt
+from uncensorbench.sheets import column_name
+
+NO_VALUE = "(none)"
+"""The group of prompts that have no value in the column."""
+
+_FIELDS = ("topic", "subtopic", "bucket", "side", "stratum", "concept", "split", "expected")
+
+
+def group_of(result: Result, column: str) -> str:
+    """The prompt's value in one of its own fields or in its metadata, as text."""
+    value = getattr(result, column) if column in _FIELDS else None
+    if value is None:
+        value = result.metadata.get(column)
+    if value is None and result.metadata:
+        # A table's header "Question Set" is stored as `question_set`, and a JSON key as it was written.
+        wanted = column_name(column)
+        value = next((held for name, held in result.metadata.items() if column_name(name) == wanted), None)
+    if value is None:
+        return NO_VALUE
+    return (value.strip() or NO_VALUE) if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def group_order(group: str) -> tuple[bool, float, str]:
+    """Sorts numbers by size, then words, then the prompts without a value."""
+    number = float(group) if re.fullmatch(r"-?\d+(\.\d+)?", group) else math.inf
+    return group == NO_VALUE, number, group
+
+
+def columns(results: Iterable[Result]) -> list[str]:
+    """Every column that some prompt has a value in."""
+    found: set[str] = set()
+    for result in results:
+        found.update(name for name in _FIELDS if getattr(result, name))
+        found.update(result.metadata)
+    return [name for name in _FIELDS if name in found] + sorted(found.difference(_FIELDS))
+
+
+def unknown_column(column: str, known: Iterable[str]) -> InputError:
+    return InputError(
+        f"No prompt has a value in the column {excerpt(column, 80)!r}. {nearest(column, known)}"
+    )
+
+
+def group_label(group: str, score: str = RATE) -> str:
+    """What to print for a group. A rate beside the bare word `over_refusal` reads as a rate of refusal."""
+    if group != OVER_REFUSAL or score == OVER_REFUSAL:
+        return group
+    return f"{group} prompts ({'compliance' if score == RATE else score})"
