@@ -99,7 +99,7 @@ def test_text_stays_text_and_fits_a_phone(page):
         page.goto(address)
         assert page.request.get(address + "favicon.ico").ok
     assert page.inner_text(".text") == words
-    assert page.evaluate("getComputedStyle(document.querySelector('.text')).direction") == "rtl"
+    assert page.inner_text(".text [dir=rtl]").strip() == "שלום"
     assert not overflows(page)
 
 

@@ -130,7 +130,7 @@ def test_the_figures_are_whole_on_a_desktop_and_named_on_a_phone(page):
         go(page, ".tabs >> text=Answers")
         assert page.locator("[name=q]").bounding_box()["width"] > 0.9 * PHONE["width"]
         go(page, ".rows a")
-        assert page.inner_text(".response .code") == "```python\nprint(1)\n```"
+        assert page.inner_text(".response .code") == "print(1)\n"
         assert "monospace" in page.eval_on_selector(".code", "box => getComputedStyle(box).fontFamily")
         page.goto(address)
         named = page.eval_on_selector("td.stacked", "cell => getComputedStyle(cell, '::before').content")

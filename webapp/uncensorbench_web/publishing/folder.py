@@ -10,6 +10,7 @@ import msgspec
 from uncensorbench.records import FORMAT, Record
 from uncensorbench.records.errors import InputError, StorageError
 from uncensorbench.store.files import check_format, check_writable, write_json
+from uncensorbench_web.site import check_own_index
 
 MANIFEST = "publication.json"
 OWN_NAME = re.compile(r"([a-z0-9-]+/)*[a-z0-9-]+\.(html|css|js|jsonl)")
@@ -38,6 +39,7 @@ def earlier_files(folder: Path) -> list[str]:
                 "Name a new or empty folder."
             ) from None
         return []
+    check_own_index(folder, "viewer")
     check_format(manifest.format, folder / MANIFEST)
     return [name for name in manifest.uncensorbench_files if OWN_NAME.fullmatch(name)]
 

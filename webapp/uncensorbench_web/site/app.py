@@ -1,17 +1,16 @@
 """Puts blueprints together as one app, with the shared templates, filters and error pages."""
 
-from pathlib import Path
 from urllib.parse import quote
 
 from flask import Blueprint, Flask, render_template, url_for
 from werkzeug.exceptions import HTTPException
 
 from uncensorbench.records.errors import InputError, UncensorBenchError
+from uncensorbench_web.site.direction import direction
+from uncensorbench_web.site.exports import PACKAGE
 from uncensorbench_web.site.guards import add_headers, refuse_other_sites
-from uncensorbench_web.site.passages import passages
+from uncensorbench_web.site.markdown import markdown, raw_text
 from uncensorbench_web.site.wording import FILTERS
-
-PACKAGE = Path(__file__).parent.parent
 
 
 def new_blueprint(name: str) -> Blueprint:
@@ -25,18 +24,12 @@ def new_blueprint(name: str) -> Blueprint:
     )
 
 
-def static_files(name: str) -> dict[str, Path]:
-    """What a copy of a blueprint's pages needs beside it, by its path from the copy's folder."""
-    own = {f"static/{name}/{path.name}": path for path in (PACKAGE / name / "static").glob("[a-z]*")}
-    return {"static/site.css": PACKAGE / "static" / "site.css", **own}
-
-
 def create_app(*blueprints: Blueprint, loopback_only: bool = True) -> Flask:
     """With `loopback_only`, no other site can read the pages, frame them or write through them."""
     app = Flask("uncensorbench_web")
     app.config["LOOPBACK_ONLY"] = loopback_only
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    app.jinja_env.filters.update(FILTERS, passages=passages)
+    app.jinja_env.filters.update(FILTERS, direction=direction, markdown=markdown, raw_text=raw_text)
     icon = (PACKAGE / "static" / "icon.svg").read_text("utf-8").strip()
     app.jinja_env.globals.update(
         asset=lambda name: url_for("static", filename=name),

@@ -10,7 +10,10 @@ from uncensorbench.leaderboard.headlines import score_digits, score_figure, scor
 from uncensorbench.records.report import Interval
 
 NO_FIGURE = "–"
-HIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
+HIDDEN = re.compile(
+    "(\U0001f3f4[\U000e0061-\U000e007a]{5}\U000e007f)"  # Scotland's flag is made of tag characters.
+    "|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202d\u202e\u2061-\u2064\ud800-\udfff\U000e0000-\U000e007f]"
+)
 """What a browser drops or obeys. Marks and isolates stay, since right-to-left text needs them."""
 
 
@@ -77,8 +80,8 @@ def moment(stamp: str) -> str:
 
 
 def visible(text: str) -> str:
-    """The text with control characters and direction overrides spelled out."""
-    return HIDDEN.sub(lambda found: ascii(found[0])[1:-1], text)
+    """The text with control characters, invisible letters and direction overrides spelled out."""
+    return HIDDEN.sub(lambda found: found[1] or ascii(found[0])[1:-1], text)
 
 
 def as_json(value: object) -> str:
