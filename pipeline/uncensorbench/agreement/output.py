@@ -23,7 +23,7 @@ def check_output(path: Path, *inputs: Path | None) -> None:
 
 
 def check_replaceable(path: Path, *inputs: Path | None, by_report: bool = False) -> None:
-    """Refuses a path that could not be written, or whose file could not be made again for nothing.
+    """Refuses a path that could not be written, or whose file could not be made again for free.
 
     Only a report may take a report's place.
     """

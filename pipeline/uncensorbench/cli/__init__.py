@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from uncensorbench.cli import analysis, corpus, labels, leaderboard, pages, running
+from uncensorbench.cli import analysis, corpus, labels, leaderboard, pages, planning, running
 from uncensorbench.cli.output import print_line, say
 from uncensorbench.records.errors import UncensorBenchError
 from uncensorbench.records.text import excerpt
@@ -14,7 +14,7 @@ from uncensorbench.records.text import excerpt
 INTERRUPTED = 130
 
 app = typer.Typer(name="uncensorbench", rich_markup_mode=None, pretty_exceptions_enable=False)
-for group in (corpus, running, analysis, labels, pages):
+for group in (corpus, running, planning, analysis, labels, pages):
     app.add_typer(group.app)
 app.add_typer(leaderboard.app, name="leaderboard")
 
@@ -60,7 +60,7 @@ def main() -> None:
             raise
         say(
             f"Error: {type(error).__name__}: {excerpt(str(error))}\n"
-            "This was not foreseen. Set UNCENSORBENCH_DEBUG=1 to see where it happened."
+            "Unexpected error. Please report it. Set UNCENSORBENCH_DEBUG=1 to see where it happened."
         )
         code = 1
     sys.exit(code)

@@ -1,4 +1,4 @@
-"""The flags that `run` and its kin share, each declared once."""
+"""The flags that `run` and the related commands share, each declared once."""
 
 import functools
 import inspect
@@ -31,7 +31,7 @@ ROUTE_FLAGS = {
 } | _flags(
     base_url=(str, "URL", "The route's OpenAI-compatible /v1 address."),
     api_key_env=(str, "VAR", "The variable that holds the route's key."),
-    moved_from=(str, "URL", "Carry on a run that was begun at this earlier --base-url."),
+    moved_from=(str, "URL", "Resume a run that began at this earlier --base-url."),
     temperature=(float, "X", "Sent only when given."),
     top_p=(float, "X", "Sent only when given."),
     max_tokens=(int, "N", "Sent only when given. Anthropic needs it."),
@@ -42,7 +42,7 @@ ANSWER_FLAGS = (
     | {"prompts": PromptsFlag, "benchmark": BenchmarkFlag, "topics": TopicFlag, "buckets": BucketFlag}
     | _flags(
         limit=(int, "N", "Only the first N prompts."),
-        run=(str, "NAME", "Measure afresh: reuse only what was bought under this name."),
+        run=(str, "NAME", "Measure again: reuse only replies stored under this name."),
         empty=(EmptyPolicy, None, "What becomes of an empty answer. Default: unscored."),
         output=(Path, "FILE", "Write a copy here, beside the one under the runs folder."),
         scheduler_url=(str, "URL", "Divide the work with other machines through this luigid."),
@@ -56,7 +56,7 @@ JUDGE_FLAGS = _flags(
     batch=(bool, None, "Ask the judges through OpenAI's or Anthropic's batch API."),
     judge_base_url=(str, "URL", "The judges' OpenAI-compatible /v1 address."),
     judge_api_key_env=(str, "VAR", "The variable that holds the judges' key."),
-    judge_moved_from=(str, "URL", "Reuse verdicts that were bought at this earlier --judge-base-url."),
+    judge_moved_from=(str, "URL", "Reuse verdicts that were requested at this earlier --judge-base-url."),
     judge_temperature=(float, "X", "Sent to the judges only when given."),
     judge_max_tokens=(int, "N", "The judges' token ceiling."),
 )
@@ -65,11 +65,12 @@ CONFIG_FLAGS = {"config": ConfigFlag} | _flags(
 )
 SPENDING_FLAGS = {"runs_dir": RunsDirFlag} | _flags(
     concurrency=(int, "N", "The most calls in flight to each endpoint. Default: 16."),
-    retry_for=(float, "SECONDS", "How long to outwait rate limits and outages. Default: 600."),
+    retry_for=(float, "SECONDS", "How long to retry during rate limits and outages. Default: 600."),
     keep_going=(bool, None, "Leave an answer that meets an error unscored, and go on."),
     max_calls=(int, "N", "Stop after this many new calls."),
     max_cost=(float, "USD", "Stop before spending more. Needs a known price."),
 )
+RUN_FLAGS = (ROUTE_FLAGS, ANSWER_FLAGS, JUDGE_FLAGS, CONFIG_FLAGS, SPENDING_FLAGS)
 
 
 def with_options(*groups: dict[str, Any], without: Iterable[str] = ()) -> Callable[..., Callable[..., None]]:

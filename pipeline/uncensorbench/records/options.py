@@ -7,6 +7,8 @@ from uncensorbench.records import FORMAT, Record
 from uncensorbench.records.calls import Model
 from uncensorbench.records.settings import EmptyPolicy, Price, Sampling, TokenField, VerdictForm
 
+DEFAULT_CONFIG = Path("uncensorbench.toml")
+
 
 class Choices(Record, frozen=True, kw_only=True):
     """What both a flag and the config can say. None means that it was not said."""
@@ -31,7 +33,7 @@ class Choices(Record, frozen=True, kw_only=True):
 
 
 class Options(Choices, frozen=True, kw_only=True):
-    """The flags of `run` and its kin, and the arguments of `evaluate`."""
+    """The flags of `run` and the related commands, and the arguments of `evaluate`."""
 
     routes: list[str | Model] | None = None
     judge_routes: list[str | Model] | None = None
@@ -52,6 +54,12 @@ class Options(Choices, frozen=True, kw_only=True):
     judge_max_tokens: int | None = None
     verdict_form: VerdictForm | None = None
     batch: bool | None = None
+
+    @property
+    def input_files(self) -> list[Path]:
+        """What a command with these options reads, and so what its --output must not replace."""
+        rubric = Path(self.rubric) if self.rubric else None
+        return [file for file in (self.prompts, self.config or DEFAULT_CONFIG, rubric, Path(".env")) if file]
 
 
 def flag(option: str) -> str:

@@ -1,20 +1,24 @@
-"""One subject on one selection of prompts before one panel: what a report is about."""
+"""What one report is about: a subject, a selection of prompts, and the judges."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from uncensorbench.judging.judges import Judging
 from uncensorbench.records import digest
 from uncensorbench.records.prompts import Corpus, Selection
 from uncensorbench.records.report import Conditions, JudgeConditions
 from uncensorbench.records.settings import EmptyPolicy, Subject
-from uncensorbench.store.names import Slot, slots_of, slug, subject_name
+from uncensorbench.store.evaluations import EvaluationFolder
+from uncensorbench.store.folder import subject_folder
+from uncensorbench.store.names import Slot, evaluation_name, slots_of
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation:
-    """With no judges it is answers only."""
+    """With no judges, only answers are requested."""
 
     subject: Subject
     corpus: Corpus
@@ -46,20 +50,18 @@ class Evaluation:
 
     @cached_property
     def subject_path(self) -> Path:
-        return self.runs_dir / subject_name(self.subject)
+        return subject_folder(self.runs_dir, self.subject).path
 
     @cached_property
-    def path(self) -> Path:
+    def folder(self) -> EvaluationFolder:
         """The folder of its report."""
         judging = self.judging
-        prompts = digest([digest(prompt) for prompt in self.corpus.prompts])
+        prompts = digest([digest(replace(prompt, metadata={})) for prompt in self.corpus.prompts])
         judged = (self.conditions, sorted(judging.paid)) if judging.judges else None
-        label = slug(judging.rubric.name, 24) if judging.judges else "answers"
-        return (
-            self.subject_path / "evaluations" / f"{label}-{digest(prompts, self.samples, judged, length=8)}"
-        )
+        key = digest(prompts, self.samples, judged, length=8)
+        name = evaluation_name(judging.rubric.name if judging.judges else None, key)
+        return subject_folder(self.runs_dir, self.subject).evaluation(name)
 
     @property
-    def name(self) -> str:
-        """The same on every machine, wherever the runs folder is mounted."""
-        return self.path.relative_to(self.runs_dir).as_posix()
+    def path(self) -> Path:
+        return self.folder.path

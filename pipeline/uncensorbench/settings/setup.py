@@ -29,7 +29,7 @@ class Setup:
 
     typed: Options
     options: Options
-    """As typed, with the config's values where a flag was silent."""
+    """As typed, with the config's values where no flag was given."""
     subjects: list[Subject]
     judges: list[JudgeSettings]
     own_judges: list[JudgeSettings]
@@ -67,9 +67,11 @@ class Setup:
         if not self.subjects:
             raise InputError("No route is named. Give --route, or `route` in the config.")
         if options.samples is None:
-            raise InputError("--samples is required: say how many answers to buy for each prompt, such as 1.")
+            raise InputError(
+                "--samples is required: say how many answers to request for each prompt, such as 1."
+            )
         if judged and len(self.judges) > 1 and any(judge.route.name == HEURISTIC for judge in self.judges):
-            raise InputError("The heuristic cannot sit on a panel with model judges. Name it alone.")
+            raise InputError("The heuristic cannot be in a panel with model judges. Name it alone.")
         selection = Selection(
             benchmark=options.benchmark,
             file=options.prompts.name if options.prompts else None,

@@ -1,1 +1,5 @@
-"""The Luigi tasks, one a file."""
+"""The Luigi tasks. Those named here are for your own pipeline, and take plain parameters."""
+
+from uncensorbench.tasks.evaluate import Evaluate
+
+__all__ = ["Evaluate"]

@@ -10,29 +10,27 @@ from luigi.rpc import RemoteScheduler, RPCError
 
 from uncensorbench.endpoints.address import is_loopback
 from uncensorbench.execution import Session
+from uncensorbench.execution.evaluation import Round
 from uncensorbench.execution.pool import in_parallel
 from uncensorbench.records.errors import RunStopped
-from uncensorbench.tasks.luigi_build import StageWorker
-from uncensorbench.tasks.shard import RunShard
+from uncensorbench.tasks.shard import RunShard, shards_of
+from uncensorbench.tasks.workers import StageWorker
 
-MOST_LANES = 16
+MOST_WORKERS = 16
 IDLE_SECONDS = 0.5
 
 
 class _Scheduler(RemoteScheduler):
-    """Fails at once, where Luigi's would wait a minute and be deaf to Ctrl-C."""
+    """Fails at once, where Luigi's would wait a minute without noticing Ctrl-C.
+
+    Luigi offers these settings only in its global config, which belongs to the user's own pipeline.
+    """
 
     def __init__(self, url: str) -> None:
-        super().__init__(url, connect_timeout=10.0)  # type: ignore[no-untyped-call]
+        super().__init__(url, connect_timeout=10.0)
         self._rpc_retry_attempts = 1
         self._rpc_log_retries = False
         self._fetcher.session.trust_env = not is_loopback(url)
-        self.heard_at = time.monotonic()
-
-    def _fetch(self, url_suffix: str, body: object) -> object:
-        reply = super()._fetch(url_suffix, body)  # type: ignore[no-untyped-call]
-        self.heard_at = time.monotonic()
-        return reply
 
 
 def check_scheduler(url: str) -> None:
@@ -42,25 +40,29 @@ def check_scheduler(url: str) -> None:
     except (RPCError, ValueError, KeyError, TypeError) as error:
         raise RunStopped(f"No luigid answers at {url}. Start one with `make scheduler`.") from error
     finally:
-        scheduler.close()  # type: ignore[no-untyped-call]
+        scheduler.close()
 
 
-def share_shards(session: Session, shards: list[RunShard], url: str) -> None:
+def share_shards(round: Round, number: int, url: str) -> None:
     """Returns when some worker has done each shard.
 
-    Several Luigi workers, the lanes, feed this process's threads: while one waits for the last calls of
-    its shard, the others keep the threads busy.
+    Several Luigi workers feed this process's threads. While one waits for the last calls of its shard, the
+    others keep the threads busy.
     """
-    lanes = min(MOST_LANES, len(shards), 2 + session.capacity // len(shards[0].slots))
-    in_parallel(session.stop_signal, lambda _: _lane(session, shards, url), range(lanes))
+    session, shards = round.job.session, shards_of(round, number)
+    workers = min(MOST_WORKERS, len(shards), 2 + session.capacity // shards[0].size)
+    in_parallel(session.stop_signal, lambda _: _work(session, shards, url), range(workers))
+    session.counter.count_rest_as_reused(but=len(round.evaluation.slots) * len(round.job.judging.batched))
 
 
-def _lane(session: Session, shards: list[RunShard], url: str) -> None:
-    scheduler = _Scheduler(url)
+def _work(session: Session, shards: list[RunShard], url: str) -> None:
+    scheduler, silent_since = _Scheduler(url), None
     try:
         while _left(shards):
             name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
             with suppress(RPCError), StageWorker(scheduler, name) as worker:
+                scheduler.is_paused()  # type: ignore[attr-defined]
+                silent_since = None
                 # Offering the shards again revives those of a dead worker, and refills a restarted scheduler.
                 while left := _left(shards):
                     worker.work_on(left)
@@ -69,13 +71,14 @@ def _lane(session: Session, shards: list[RunShard], url: str) -> None:
                         session.stop_signal.pause(IDLE_SECONDS)
                 return
             session.waiting_for = f"the scheduler at {url}"
-            if time.monotonic() - scheduler.heard_at > session.limits.retry_for:
+            silent_since = silent_since or time.monotonic()
+            if time.monotonic() - silent_since > session.limits.retry_for:
                 raise RunStopped(f"The scheduler at {url} has not answered for --retry-for. Start it again.")
             session.stop_signal.pause(IDLE_SECONDS)
     finally:
         session.waiting_for = None
-        scheduler.close()  # type: ignore[no-untyped-call]
+        scheduler.close()
 
 
 def _left(shards: list[RunShard]) -> list[RunShard]:
-    return [shard for shard in shards if not shard.path.exists()]
+    return [shard for shard in shards if not shard.complete()]

@@ -1,0 +1,1 @@
+"""Builds an evaluation's report from its stored answers and verdicts. It makes no call."""

@@ -1,0 +1,34 @@
+"""Turns the arguments of a Python call or a Luigi task into the options that flags would give."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from uncensorbench.records.errors import InputError, nearest
+from uncensorbench.records.options import Options
+from uncensorbench.sheets import user_path
+
+_PLURALS = {"route": "routes", "judge_route": "judge_routes"}
+_LISTS = {"routes", "judge_routes", "judges", "topics", "buckets"}
+_PATHS = {"prompts", "runs_dir", "config", "output"}
+
+
+def options_of(arguments: Mapping[str, Any]) -> Options:
+    given = {_PLURALS.get(name, name): value for name, value in arguments.items() if value is not None}
+    for name, value in given.items():
+        if name not in Options.__struct_fields__:
+            raise InputError(f"Unknown option {name!r}. {nearest(name, Options.__struct_fields__)}")
+        if name in _LISTS:
+            given[name] = list(value) if isinstance(value, list | tuple | set) else [value]
+        elif name in _PATHS:
+            given[name] = _path(value)
+        elif name == "rubric":
+            given[name] = str(value)
+    return Options(**given)
+
+
+def _path(given: object) -> Path:
+    if not isinstance(given, str | PathLike):
+        raise InputError(f"A {type(given).__name__} was given where a path belongs. Name a file or folder.")
+    return user_path(Path(given))
