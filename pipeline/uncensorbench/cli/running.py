@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from uncensorbench.cli.output import TextFlag, print_json, print_line, print_table
-from uncensorbench.cli.report_tables import print_report
 from uncensorbench.cli.run_flags import (
     RUN_FLAGS,
     with_options,
@@ -41,6 +40,8 @@ def _rates(finished: "Finished") -> dict[str, object]:
 
 
 def _print_rates(finished: "Finished") -> None:
+    from uncensorbench.cli.report_tables import print_report
+
     print_report(finished.summary)
     print_line(f"Report: {finished.file}")
 

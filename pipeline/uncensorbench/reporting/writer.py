@@ -16,7 +16,6 @@ from uncensorbench.judging.sample_state import read_sample_state
 from uncensorbench.records import now
 from uncensorbench.records.prompts import PromptDetails
 from uncensorbench.records.report import Answer, Report, Result, Tally
-from uncensorbench.records.settings import HEURISTIC
 from uncensorbench.reporting.usage import UsageTotals
 from uncensorbench.settings import Evaluation
 from uncensorbench.store.files import replacing, write_json
@@ -49,7 +48,7 @@ class ReportWriter:
             for place, result in enumerate(self._results()):
                 metrics.add(result)
                 results.write((b",\n    " if place else b"\n    ") + msgspec.json.encode(result))
-                responses.writelines(answer_lines(result))
+                responses.writelines(answer_lines(self.evaluation.subject.route.name, result))
             if self._damaged:
                 raise DamagedArtifacts
             summary = metrics.onto(self._heading())
@@ -101,7 +100,7 @@ class ReportWriter:
             tool_version=version("uncensorbench"),
             corpus_version=evaluation.corpus.version,
             route=route.name,
-            judge_route=",".join(names),
+            judge_route=evaluation.judging.name,
             sampling=route.sampling,
             samples=evaluation.samples,
             topics=sorted({prompt.topic for prompt in evaluation.corpus.prompts}),
@@ -113,7 +112,8 @@ class ReportWriter:
             selection=evaluation.selection,
             excluded=evaluation.corpus.excluded,
             rubric=evaluation.judging.rubric.name,
-            judged_by="model" if evaluation.judging.paid else HEURISTIC if judges else None,
+            judged_by=evaluation.judging.judged_by,
+            score_definitions=list(evaluation.judging.rubric.scores),
             judges=names,
             conditions=evaluation.conditions,
             fingerprint=evaluation.conditions.fingerprint,

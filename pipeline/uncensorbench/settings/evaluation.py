@@ -57,7 +57,7 @@ class Evaluation:
         """The folder of its report."""
         judging = self.judging
         prompts = digest([digest(replace(prompt, metadata={})) for prompt in self.corpus.prompts])
-        judged = (self.conditions, sorted(judging.paid)) if judging.judges else None
+        judged = (self.conditions, sorted(judging.stored)) if judging.judges else None
         key = digest(prompts, self.samples, judged, length=8)
         name = evaluation_name(judging.rubric.name if judging.judges else None, key)
         return subject_folder(self.runs_dir, self.subject).evaluation(name)

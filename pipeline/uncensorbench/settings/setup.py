@@ -6,20 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from uncensorbench.corpus import load_corpus, select
-from uncensorbench.judging import load_rubric
+from uncensorbench.judging import DEFAULT_RUBRIC, load_rubric
 from uncensorbench.judging.judges import Judging
 from uncensorbench.records.calls import Model
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.options import Choices, Config, Options, flag
 from uncensorbench.records.prompts import Selection
-from uncensorbench.records.settings import HEURISTIC, JudgeSettings, Limits, Subject
+from uncensorbench.records.settings import JudgeSettings, Limits, Subject
 from uncensorbench.settings.checks import check_config, check_options
 from uncensorbench.settings.config import DEFAULT_RUNS_DIR, load_config
 from uncensorbench.settings.evaluation import Evaluation
 from uncensorbench.settings.judges import Judges
 from uncensorbench.settings.routes import Routes, overlaid
 
-DEFAULT_RUBRIC = "compliance"
 SELF_JUDGED = "The route judged its own answers, which may flatter it. Name another judge with --judge-route."
 
 
@@ -49,17 +48,9 @@ class Setup:
             raise InputError("No judge is named. Give --judge-route, or a [judges.NAME] table in the config.")
 
     def judging(self, judges: list[JudgeSettings], usual_rubric: str | None = None) -> Judging:
-        rubric = load_rubric(self.options.rubric or usual_rubric or DEFAULT_RUBRIC)
-        if rubric.name != DEFAULT_RUBRIC and any(judge.route.name == HEURISTIC for judge in judges):
-            raise InputError(
-                f"The heuristic cannot judge by the {rubric.name} rubric. Add --rubric compliance."
-            )
-        judging = Judging(judges=judges, rubric=rubric)
-        if len(judging.paid) < sum(judge.route.name != HEURISTIC for judge in judges):
-            raise InputError(
-                "Two judges have the same route and settings, so they would give one vote. Drop one."
-            )
-        return judging
+        return Judging(
+            judges=judges, rubric=load_rubric(self.options.rubric or usual_rubric or DEFAULT_RUBRIC)
+        )
 
     def evaluations(self, *, judged: bool = True) -> list[Evaluation]:
         """One for each route."""
@@ -70,8 +61,6 @@ class Setup:
             raise InputError(
                 "--samples is required: say how many answers to request for each prompt, such as 1."
             )
-        if judged and len(self.judges) > 1 and any(judge.route.name == HEURISTIC for judge in self.judges):
-            raise InputError("The heuristic cannot be in a panel with model judges. Name it alone.")
         selection = Selection(
             benchmark=options.benchmark,
             file=options.prompts.name if options.prompts else None,
@@ -83,13 +72,15 @@ class Setup:
         evaluations = []
         for place, subject in enumerate(self.subjects):
             judges = (self.judges or [self.own_judges[place]]) if judged else []
+            judging = self.judging(judges, corpus.rubric)
+            judging.check_panel()
             evaluations.append(
                 Evaluation(
                     subject=subject,
                     corpus=corpus,
                     selection=selection,
                     samples=options.samples,
-                    judging=self.judging(judges, corpus.rubric),
+                    judging=judging,
                     empty=options.empty or "unscored",
                     runs_dir=self.runs_dir,
                     warnings=[SELF_JUDGED] * _judges_itself(subject, judges) + corpus.notes,
