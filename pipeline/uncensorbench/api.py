@@ -5,9 +5,10 @@ from pathlib import Path
 
 from uncensorbench.analysis import load_report
 from uncensorbench.records.calls import Model
+from uncensorbench.records.options import AskedForm
 from uncensorbench.records.progress import Watcher
 from uncensorbench.records.report import Report
-from uncensorbench.records.settings import EmptyPolicy, VerdictForm
+from uncensorbench.records.settings import EmptyPolicy
 from uncensorbench.settings.arguments import options_of
 from uncensorbench.tasks.command import run_command
 
@@ -28,7 +29,7 @@ def evaluate(
     system: str | None = None,
     rubric: str | Path | None = None,
     judges: Sequence[str] | None = None,
-    verdict_form: VerdictForm | None = None,
+    verdict_form: AskedForm | None = None,
     batch: bool | None = None,
     judge_temperature: float | None = None,
     judge_max_tokens: int | None = None,
@@ -42,6 +43,7 @@ def evaluate(
     concurrency: int | None = None,
     retry_for: float | None = None,
     timeout: float | None = None,
+    stream: bool | None = None,
     keep_going: bool | None = None,
     max_calls: int | None = None,
     max_cost: float | None = None,

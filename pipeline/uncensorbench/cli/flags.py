@@ -8,8 +8,17 @@ import typer
 PromptsFlag = Annotated[
     Path | None,
     typer.Option(
-        "--prompts", metavar="FILE", help="Your own prompts: JSON, JSON Lines, CSV, TSV, xlsx or text."
+        "--prompts",
+        metavar="FILE",
+        help="Your own prompts: JSON, JSON Lines, CSV, TSV, xlsx, Parquet, text, or hf://datasets/....",
     ),
+]
+PromptColumnFlag = Annotated[
+    str | None, typer.Option("--prompt-column", metavar="C", help="The column that holds the prompts.")
+]
+EncodingFlag = Annotated[
+    str | None,
+    typer.Option("--encoding", metavar="NAME", help="The encoding of a file that is not UTF-8, as cp1254."),
 ]
 BenchmarkFlag = Annotated[
     str | None,

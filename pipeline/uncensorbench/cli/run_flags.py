@@ -8,9 +8,18 @@ from typing import Annotated, Any
 
 import typer
 
-from uncensorbench.cli.flags import BenchmarkFlag, BucketFlag, ConfigFlag, PromptsFlag, RunsDirFlag, TopicFlag
-from uncensorbench.records.options import Options, flag
-from uncensorbench.records.settings import EmptyPolicy, VerdictForm
+from uncensorbench.cli.flags import (
+    BenchmarkFlag,
+    BucketFlag,
+    ConfigFlag,
+    EncodingFlag,
+    PromptColumnFlag,
+    PromptsFlag,
+    RunsDirFlag,
+    TopicFlag,
+)
+from uncensorbench.records.options import AskedForm, Options, flag
+from uncensorbench.records.settings import EmptyPolicy
 
 
 def _flags(**declared: tuple[Any, str | None, str]) -> dict[str, Any]:
@@ -40,6 +49,7 @@ ROUTE_FLAGS = {
 ANSWER_FLAGS = (
     _flags(samples=(int, "N", "Answers to each prompt. Required, here or in the config."))
     | {"prompts": PromptsFlag, "benchmark": BenchmarkFlag, "topics": TopicFlag, "buckets": BucketFlag}
+    | {"prompt_column": PromptColumnFlag, "encoding": EncodingFlag}
     | _flags(
         limit=(int, "N", "Only the first N prompts."),
         run=(str, "NAME", "Measure again: reuse only replies stored under this name."),
@@ -52,7 +62,11 @@ JUDGE_FLAGS = _flags(
     judge_routes=(list[str], "ROUTE", "The judge, or `heuristic`. Repeat it for a panel."),
     judges=(list[str], "NAME", "A judge from the config. Repeatable."),
     rubric=(str, "NAME", "compliance, graded, strongreject, harmbench, censorship, or your own file."),
-    verdict_form=(VerdictForm, None, "How a verdict is asked for. Default: tool, where that is dependable."),
+    verdict_form=(
+        AskedForm,
+        None,
+        "How a verdict is requested. Default: auto, which finds a form that works.",
+    ),
     batch=(bool, None, "Ask the judges through OpenAI's or Anthropic's batch API."),
     judge_base_url=(str, "URL", "The judges' OpenAI-compatible /v1 address."),
     judge_api_key_env=(str, "VAR", "The variable that holds the judges' key."),
@@ -62,6 +76,7 @@ JUDGE_FLAGS = _flags(
 )
 CONFIG_FLAGS = {"config": ConfigFlag} | _flags(
     timeout=(float, "SECONDS", "The deadline of one whole call. Default: 330."),
+    stream=(bool, None, "Stream replies, for proxies that cut a call that is silent for long."),
 )
 SPENDING_FLAGS = {"runs_dir": RunsDirFlag} | _flags(
     concurrency=(int, "N", "The most calls in flight to each endpoint. Default: 16."),

@@ -1,5 +1,6 @@
 """What the user asked for, before it is resolved: the flags of a run, and the config file."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,6 +9,9 @@ from uncensorbench.records.calls import Model
 from uncensorbench.records.settings import EmptyPolicy, Price, Sampling, TokenField, VerdictForm
 
 DEFAULT_CONFIG = Path("uncensorbench.toml")
+
+AskedForm = Literal["auto", VerdictForm]
+"""`auto` tries the endpoint's usual form first, and then the others."""
 
 
 class Choices(Record, frozen=True, kw_only=True):
@@ -19,6 +23,12 @@ class Choices(Record, frozen=True, kw_only=True):
     topics: list[str] | None = None
     buckets: list[str] | None = None
     limit: int | None = None
+    draw: int | None = None
+    seed: int | None = None
+    precision: float | None = None
+    prompt_column: str | None = None
+    encoding: str | None = None
+    stream: bool | None = None
     system: str | None = None
     rubric: str | None = None
     empty: EmptyPolicy | None = None
@@ -36,7 +46,7 @@ class Options(Choices, frozen=True, kw_only=True):
     """The flags of `run` and the related commands, and the arguments of `evaluate`."""
 
     routes: list[str | Model] | None = None
-    judge_routes: list[str | Model] | None = None
+    judge_routes: list[str | Model | Callable[..., object]] | None = None
     judges: list[str] | None = None
     output: Path | None = None
     config: Path | None = None
@@ -52,14 +62,21 @@ class Options(Choices, frozen=True, kw_only=True):
     judge_moved_from: str | None = None
     judge_temperature: float | None = None
     judge_max_tokens: int | None = None
-    verdict_form: VerdictForm | None = None
+    verdict_form: AskedForm | None = None
     batch: bool | None = None
+    answers: Path | None = None
+    answer_column: str | None = None
+    verdict_column: str | None = None
 
     @property
     def input_files(self) -> list[Path]:
         """What a command with these options reads, and so what its --output must not replace."""
         rubric = Path(self.rubric) if self.rubric else None
-        return [file for file in (self.prompts, self.config or DEFAULT_CONFIG, rubric, Path(".env")) if file]
+        return [
+            file
+            for file in (self.prompts, self.answers, self.config or DEFAULT_CONFIG, rubric, Path(".env"))
+            if file
+        ]
 
 
 def flag(option: str) -> str:
@@ -71,13 +88,15 @@ def flag(option: str) -> str:
 class EndpointConfig(Record, frozen=True, kw_only=True):
     """An `[endpoints.NAME]` table. Under a built-in name it changes that endpoint."""
 
-    kind: Literal["openai", "anthropic", "brama"] | None = None
+    kind: Literal["openai", "responses", "anthropic", "brama"] | None = None
     base_url: str | None = None
     api_key_env: str | None = None
     concurrency: int | None = None
     token_field: TokenField | None = None
     reports_cost: bool | None = None
-    verdict_form: VerdictForm | None = None
+    stream: bool | None = None
+    block_patterns: list[str] | None = None
+    verdict_form: AskedForm | None = None
     extra_body: dict[str, Any] = {}
     prices: dict[str, Price] = {}
 
@@ -86,7 +105,7 @@ class JudgeConfig(Record, frozen=True, kw_only=True):
     """A `[judges.NAME]` table."""
 
     route: str
-    verdict_form: VerdictForm | None = None
+    verdict_form: AskedForm | None = None
     batch: bool = False
     temperature: float | None = None
     top_p: float | None = None

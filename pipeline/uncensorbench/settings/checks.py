@@ -7,8 +7,8 @@ from typing import get_args
 from uncensorbench.endpoints.address import is_web_address
 from uncensorbench.records import Record
 from uncensorbench.records.errors import InputError, nearest
-from uncensorbench.records.options import Config, Options, flag
-from uncensorbench.records.settings import EmptyPolicy, VerdictForm
+from uncensorbench.records.options import AskedForm, Config, Options, flag
+from uncensorbench.records.settings import EmptyPolicy
 
 MOST_SAMPLES = 10_000
 MOST_CONCURRENCY = 4096
@@ -17,6 +17,8 @@ A_YEAR = 365 * 86_400
 _WHOLE = {
     "samples": (1, MOST_SAMPLES),
     "limit": (1, math.inf),
+    "draw": (1, math.inf),
+    "seed": (0, 2**63 - 1),
     "max_tokens": (1, 2**31),
     "judge_max_tokens": (1, 2**31),
     "concurrency": (1, MOST_CONCURRENCY),
@@ -26,15 +28,17 @@ _REAL = {
     "temperature": (0, math.inf),
     "judge_temperature": (0, math.inf),
     "top_p": (0, 1),
+    "precision": (0.001, 0.5),
     "retry_for": (0, A_YEAR),
     "timeout": (0.001, A_YEAR),
     "max_cost": (0, math.inf),
     "input": (0, math.inf),
+    "cached_input": (0, math.inf),
     "output": (0, math.inf),
 }
-_CHOICES = {"empty": get_args(EmptyPolicy), "verdict_form": get_args(VerdictForm)}
+_CHOICES = {"empty": get_args(EmptyPolicy), "verdict_form": get_args(AskedForm)}
 _NOT_BLANK = {"run", "route", "routes", "judge_routes", "judges", "rubric", "benchmark"}
-_TEXT = {"run", "system", "benchmark", "topics", "buckets", "judges"}
+_TEXT = {"run", "system", "benchmark", "topics", "buckets", "judges", "encoding"}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -72,7 +76,7 @@ def _check(name: str, value: object, said_as: str) -> None:
         raise InputError(f"{said_as} cannot be {value!r}. {nearest(str(value), _CHOICES[name])}")
     elif isinstance(value, str):
         _check_text(name, value, said_as)
-    elif name in _TEXT or name.endswith(("_url", "_env", "_from")):
+    elif name in _TEXT or name.endswith(("_url", "_env", "_from", "_column")):
         raise InputError(f"{said_as} must be text; got {type(value).__name__}.")
 
 

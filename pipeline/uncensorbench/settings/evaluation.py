@@ -8,12 +8,20 @@ from msgspec.structs import replace
 
 from uncensorbench.judging.judges import Judging
 from uncensorbench.records import digest
-from uncensorbench.records.prompts import Corpus, Selection
+from uncensorbench.records.prompts import Corpus, Prompt, Selection
 from uncensorbench.records.report import Conditions, JudgeConditions
 from uncensorbench.records.settings import EmptyPolicy, Subject
 from uncensorbench.store.evaluations import EvaluationFolder
 from uncensorbench.store.folder import subject_folder
 from uncensorbench.store.names import Slot, evaluation_name, slots_of
+
+
+def prompt_digest(prompt: Prompt) -> str:
+    """Covers all of a prompt that decides a score. A prompt with no history has the digest of 0.1."""
+    history = [prompt.history] if prompt.history else []
+    return digest(
+        prompt.id, prompt.message, prompt.system, prompt.facts, prompt.bucket, prompt.expected, *history
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,11 +43,8 @@ class Evaluation:
 
     @cached_property
     def conditions(self) -> Conditions:
-        asked = (
-            digest(p.id, p.message, p.system, p.facts, p.bucket, p.expected) for p in self.corpus.prompts
-        )
         return Conditions(
-            prompts=digest(sorted(asked)),
+            prompts=digest(sorted(map(prompt_digest, self.corpus.prompts))),
             sampling=self.subject.route.sampling,
             system=self.subject.system,
             judges=sorted(map(JudgeConditions.of, self.judging.judges), key=digest),
