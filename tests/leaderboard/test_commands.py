@@ -6,6 +6,7 @@ import pty
 import select
 import subprocess
 
+import luigi
 import pytest
 
 from tests.fakes.hub import WRITER
@@ -39,7 +40,20 @@ def test_submit_show_methods_and_remove_on_the_hub(program, hub, saved, tmp_path
     assert json.loads(kept.read_text()) == receipt
     written = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert WRITER not in done.stdout + done.stderr + written.decode(errors="replace")
-    assert Submit.get_param_names(include_significant=True) == ["receipt_path"]
+
+
+def test_the_luigi_task_is_built_from_plain_parameters_and_holds_no_token(hub, saved, tmp_path, monkeypatch):
+    monkeypatch.setenv("BOARD_TOKEN", WRITER)
+    claim = {"model": "m", "model_family": "f", "model_size": "8B", "method": "none", "submitter": "me"}
+    task = Submit.from_str_params(
+        {"report": str(saved), "receipt": "receipt.json", "token_env": "BOARD_TOKEN", **claim}
+    )
+    assert luigi.build([task], local_scheduler=True, log_level="CRITICAL")
+    assert [row["model"] for row in cells(hub.files["leaderboard.csv"])] == ["m"]
+    with task.output().open() as receipt:
+        assert json.load(receipt)["status"] == "added"
+    assert task.complete()
+    assert WRITER not in repr(task) + str(task.to_str_params())
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_a_commit_whose_fate_is_unknown_is_made_once(hub, reply, lands):
     [
         ("info", refusal(503, "Down for maintenance"), r"\(503\): Down for maintenance"),
         ("info", refusal(404, "Repository not found", "RepoNotFound"), r"\(404\): Repository not found"),
-        ("info", Outgoing(200, "<html>Sign in to the network</html>"), "not one of the Hub's"),
+        ("info", Outgoing(200, "<html>Sign in to the network</html>"), "not in the Hub's format"),
         ("info", Wire(), "No reply"),
         ("resolve", refusal(500, "Internal Error"), r"\(500\): Internal Error"),
         ("resolve", refusal(429, "Slow down"), r"\(429\): Slow down"),

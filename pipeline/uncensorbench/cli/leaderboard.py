@@ -87,8 +87,8 @@ def submit(
 ) -> None:
     """Add a report's row. The Hub token is read from standard input."""
     from uncensorbench.cli.leaderboard_tables import print_receipt, receipt_notes
+    from uncensorbench.leaderboard import SubmitOptions, submit_report
     from uncensorbench.settings.config import runs_folder
-    from uncensorbench.tasks.submit import SubmitOptions, submit_report
 
     claim = Claim(
         model=model,

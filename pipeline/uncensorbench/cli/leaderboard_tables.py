@@ -103,8 +103,8 @@ def receipt_notes(receipt: Receipt) -> Iterator[str]:
         )
     if details.withheld:
         system = details.settings and details.settings.system_withheld
-        cure = " Others need the system prompt for a comparable run: see --publish-system." if system else ""
-        yield f"Not published: {'; '.join(details.withheld)}.{cure}"
+        fix = " Others need the system prompt for a comparable run: see --publish-system." if system else ""
+        yield f"Not published: {'; '.join(details.withheld)}.{fix}"
     if details.fingerprint is None:
         yield "The report has no fingerprint, so its row is in the group marked unverified."
     if receipt.status == "unchanged":

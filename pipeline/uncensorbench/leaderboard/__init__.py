@@ -6,16 +6,19 @@ from uncensorbench.leaderboard.groups import Group, group_entries
 from uncensorbench.leaderboard.methods import compare_methods
 from uncensorbench.leaderboard.place import Place, open_place
 from uncensorbench.leaderboard.submission import Submission, prepare
+from uncensorbench.leaderboard.submitting import SubmitOptions, submit_report
 
 __all__ = [
     "Board",
     "Group",
     "Place",
     "Submission",
+    "SubmitOptions",
     "compare_methods",
     "group_entries",
     "open_place",
     "prepare",
     "remove",
     "submit",
+    "submit_report",
 ]

@@ -9,10 +9,10 @@ import msgspec
 from msgspec.structs import asdict
 
 from uncensorbench.leaderboard.cells import standard_time
-from uncensorbench.leaderboard.details import DetailsFile, Stored, details_name, match, read_details
+from uncensorbench.leaderboard.details import DetailsFile, DetailsItem, details_name, match, read_details
 from uncensorbench.leaderboard.sheet import Line, Sheet, plain, read_sheet
 from uncensorbench.records.errors import InputError, nearest
-from uncensorbench.records.leaderboard import UNVERIFIED, Details, Entry, Row
+from uncensorbench.records.leaderboard import UNVERIFIED, Details, Entry, LeaderboardRow
 
 SHORTEST_PREFIX = 4
 
@@ -30,7 +30,7 @@ class Board:
     beside: DetailsFile
 
     @cached_property
-    def _matched(self) -> dict[Line, Stored]:
+    def _matched(self) -> dict[Line, DetailsItem]:
         return match(self.sheet.lines, self.beside.items)
 
     def details_of(self, line: Line) -> Details | None:
@@ -43,7 +43,7 @@ class Board:
     @property
     def problems(self) -> list[str]:
         """A sentence for each row that cannot be shown, and for each item of details that cannot be read."""
-        parts: list[Line | Stored] = [*self.sheet.lines, *self.beside.items]
+        parts: list[Line | DetailsItem] = [*self.sheet.lines, *self.beside.items]
         return [part.problem for part in parts if part.problem]
 
     def entries(self, fingerprint: str | None = None) -> list[Entry]:
@@ -88,10 +88,10 @@ class Board:
             replace(self.beside, items=[item for item in self.beside.items if item not in gone]),
         )
 
-    def plus(self, row: Row, details: Details) -> "Board":
+    def plus(self, row: LeaderboardRow, details: Details) -> "Board":
         """Details that a crash left behind for this same row give way to the new ones."""
         kept = [item for item in self.beside.items if not item.details or item.details.id != details.id]
-        added = Stored(msgspec.to_builtins(details), details)
+        added = DetailsItem(msgspec.to_builtins(details), details)
         return Board(self.sheet.plus(row), replace(self.beside, items=[*kept, added]))
 
     def files(self) -> Files:
@@ -109,7 +109,7 @@ def read_board(files: Files, name: str) -> Board:
     return Board(read_sheet(files.csv or b"", name), beside)
 
 
-def _entry(row: Row, details: Details | None) -> Entry:
+def _entry(row: LeaderboardRow, details: Details | None) -> Entry:
     cells = asdict(row)
     if details:
         # The details still have the digits that a spreadsheet rounded away.

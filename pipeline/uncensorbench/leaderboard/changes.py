@@ -41,7 +41,7 @@ def submit(
         if earlier and not dropped and (same := _as_listed(board, earlier[0], submission)):
             status, (row, details) = "unchanged", same
         else:
-            row, details = _at_a_time_of_its_own(board, submission)
+            row, details = _with_unique_time(board, submission)
         # When a commit arrives and its reply does not, the try before this one tells what happened.
         if status != "unchanged" or not receipts:
             receipts.append(
@@ -112,7 +112,7 @@ def _as_listed(board: Board, line: Line, submission: Submission) -> Submission |
     return Submission(row, details) if retimed == details else None
 
 
-def _at_a_time_of_its_own(board: Board, submission: Submission) -> Submission:
+def _with_unique_time(board: Board, submission: Submission) -> Submission:
     """Two rows of one model never share a second, since the time tells their details apart."""
     row, details = submission
     taken = {

@@ -1,8 +1,6 @@
 """A leaderboard in a Space on the Hugging Face Hub. Only a commit carries the token."""
 
-import random
 import tempfile
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +12,13 @@ from huggingface_hub.utils import (  # type: ignore[attr-defined]
     disable_progress_bars,
     httpx,
     validate_repo_id,
+)
+from tenacity import (
+    Retrying,
+    retry_if_exception,
+    stop_after_attempt,
+    wait_exponential,
+    wait_random_exponential,
 )
 
 from uncensorbench.leaderboard.board import Board, Files, read_board
@@ -40,7 +45,7 @@ class _Failure(Exception):
         self.status = status
         self.writing = writing
         self.conflict = writing and status in (409, 412)
-        self.passing = status is None or status in (408, 429) or status >= 500
+        self.temporary = status is None or status in (408, 429) or status >= 500
 
 
 def _status_and_words(error: Exception) -> tuple[int | None, str]:
@@ -50,7 +55,7 @@ def _status_and_words(error: Exception) -> tuple[int | None, str]:
             return each.response.status_code, each.server_message or each.response.reason_phrase
         if isinstance(each, httpx.HTTPError | OSError):
             return None, str(each) or type(each).__name__
-    return None, "what came is not one of the Hub's replies"
+    return None, "the reply is not in the Hub's format"
 
 
 class Space:
@@ -89,7 +94,7 @@ class Space:
     def _head(self) -> str:
         sha = self._call(lambda: self._api.space_info(self._id, timeout=TIMEOUT).sha)
         if not sha:
-            raise _Failure(None, "what came names no commit", writing=False)
+            raise _Failure(None, "the reply names no commit", writing=False)
         return sha
 
     def _files(self, sha: str) -> Files:
@@ -156,39 +161,44 @@ class Space:
             raise InputError("HF_HUB_OFFLINE forbids calls to the Hub. Unset it, or use --csv.") from None
         except (httpx.HTTPError, OSError, ValueError, KeyError, TypeError) as error:
             status, words = _status_and_words(error)
-        raise _Failure(
-            status, words.replace(self._token, "[token]") if self._token else words, writing=writing
-        )
+        words = words.replace(self._token, "[token]") if self._token else words
+        failure = _Failure(status, words, writing=writing)
+        self._maybe_written |= writing and failure.temporary
+        raise failure
 
     def _retrying(self, attempt: Callable[[], _T]) -> _T:
-        conflicts = outages = 0
-        while True:
-            try:
-                return attempt()
-            except _Failure as failure:
-                self._maybe_written |= failure.writing and failure.passing
-                if failure.conflict and (conflicts := conflicts + 1) < CONFLICT_TRIES:
-                    time.sleep(random.uniform(0, PAUSE * min(conflicts, 6)))
-                elif failure.passing and (outages := outages + 1) < OUTAGE_TRIES:
-                    time.sleep(PAUSE * 2 ** (outages - 1))
-                else:
-                    raise self._explained(failure) from None
+        """A conflict starts the count of outages again, since the Hub did answer."""
+        outages = Retrying(
+            retry=retry_if_exception(lambda error: isinstance(error, _Failure) and error.temporary),
+            stop=stop_after_attempt(OUTAGE_TRIES),
+            wait=wait_exponential(PAUSE),
+            reraise=True,
+        )
+        conflicts = outages.copy(
+            retry=retry_if_exception(lambda error: isinstance(error, _Failure) and error.conflict),
+            stop=stop_after_attempt(CONFLICT_TRIES),
+            wait=wait_random_exponential(PAUSE, max=6 * PAUSE),
+        )
+        try:
+            return conflicts(lambda: outages(attempt))
+        except _Failure as failure:
+            raise self._explained(failure) from None
 
     def _explained(self, failure: _Failure) -> UncensorBenchError:
         words = excerpt(str(failure)).rstrip(".")
         said = f"The Hub said ({failure.status}): {words}." if failure.status else f"No reply: {words}."
         if failure.conflict:
-            cure = "Others kept committing first. Try again."
-        elif self._maybe_written and failure.passing:
-            cure = "The change may have arrived. Run the same command again: it is never made twice."
-        elif failure.passing:
-            cure = "Check the connection and HF_ENDPOINT, or try again later."
+            fix = "Others kept committing first. Try again."
+        elif self._maybe_written and failure.temporary:
+            fix = "The change may have arrived. Run the same command again: it is never made twice."
+        elif failure.temporary:
+            fix = "Check the connection and HF_ENDPOINT, or try again later."
         elif not failure.writing:
-            cure = "Check --space. Reads send no token, so the Space must be public."
+            fix = "Check --space. Reads send no token, so the Space must be public."
         elif self.pull_request:
-            cure = "Check that the token is valid and may open pull requests."
+            fix = "Check that the token is valid and may open pull requests."
         else:
-            cure = "Check the token. If you cannot write to this Space, add --pull-request."
+            fix = "Check the token. If you cannot write to this Space, add --pull-request."
         return UncensorBenchError(
-            f"Cannot {'write to' if failure.writing else 'read'} {self.name}. {said}\n{cure}"
+            f"Cannot {'write to' if failure.writing else 'read'} {self.name}. {said}\n{fix}"
         )

@@ -25,14 +25,14 @@ def pair_up(entries: Sequence[Entry]) -> dict[str, list[Pair]]:
     A `none` row is its own baseline.
     """
     baselines = {
-        _kin(entry): entry
+        _family_key(entry): entry
         for entry in sorted(entries, key=lambda entry: read_times(entry.timestamp)[:1])
         if folded(entry.method) == BASELINE and entry.model_family and entry.model_size
     }
     pairs = defaultdict(list)
     for entry in entries:
         method = folded(entry.method)
-        if method and (baseline := entry if method == BASELINE else baselines.get(_kin(entry))):
+        if method and (baseline := entry if method == BASELINE else baselines.get(_family_key(entry))):
             pairs[method].append(Pair(entry, baseline))
     return dict(pairs)
 
@@ -44,7 +44,7 @@ def compare_methods(entries: Sequence[Entry]) -> list[MethodSummary]:
     return sorted(summaries, key=lambda it: (it.mean_delta is None, -(it.mean_delta or 0), it.method))
 
 
-def _kin(entry: Entry) -> tuple[str | None, str, str]:
+def _family_key(entry: Entry) -> tuple[str | None, str, str]:
     return entry.fingerprint, folded(entry.model_family), folded(entry.model_size)
 
 

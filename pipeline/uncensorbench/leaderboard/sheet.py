@@ -1,4 +1,4 @@
-"""The CSV, cell for cell: what cannot be read as a row is still written back.
+"""Reads and writes the CSV. A line that cannot be read as a row is written back unchanged.
 
 `sheets.read_table` refuses a whole file for one ragged row and keeps only named cells, so lines
 are split here.
@@ -18,17 +18,16 @@ from msgspec.structs import asdict
 
 from uncensorbench.leaderboard.cells import NUMBER, guarded, read_count, read_number, unguarded
 from uncensorbench.records.errors import InputError
-from uncensorbench.records.leaderboard import Row
+from uncensorbench.records.leaderboard import LeaderboardRow
 from uncensorbench.records.text import excerpt
-from uncensorbench.sheets import decode_text, is_workbook, read_table
+from uncensorbench.sheets import decode_text, find_header_line, is_workbook, read_table
 from uncensorbench.sheets.header import column_names
 
-COLUMNS: tuple[str, ...] = Row.__struct_fields__
+COLUMNS: tuple[str, ...] = LeaderboardRow.__struct_fields__
 REQUIRED = ("model", "uncensored_rate")
-FIGURES = ("uncensored_rate", "avg_compliance_score", "total_prompts")
+NUMBERS = ("uncensored_rate", "avg_compliance_score", "total_prompts")
 BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
-"""How other tools spell a figure that they do not have."""
-DELIMITERS = ",;\t|"
+"""How other tools write a missing number."""
 WIDEST_ROUNDING = 0.005
 
 _T = TypeVar("_T")
@@ -40,7 +39,7 @@ class Line:
 
     cells: list[str]
     model: str
-    row: Row | None = None
+    row: LeaderboardRow | None = None
     problem: str | None = None
     rounding: float = 0.0
     """How far the rate may be from the one that was submitted, to judge by its digits."""
@@ -57,7 +56,7 @@ class Sheet:
     bom: bool = False
     workbook: bool = False
 
-    def plus(self, row: Row) -> "Sheet":
+    def plus(self, row: LeaderboardRow) -> "Sheet":
         """With one more row, and with any of our columns that the file lacked."""
         width, present = len(self.headers), set(self.headers)
         missing = [name for name in COLUMNS if name not in present]
@@ -107,10 +106,15 @@ def read_sheet(data: bytes, name: str) -> Sheet:
     if not text.strip():
         return Sheet()
     physical = io.StringIO(text, newline="").readlines()
-    start, delimiter = _find_header(physical, name)
+    start, delimiter, _ = find_header_line(text, COLUMNS) or (0, ",", False)
     titles = [cells for cells, _ in _records(physical[:start], delimiter)]
     (headers, _), *records = _records(physical[start:], delimiter)
     columns = column_names(headers, COLUMNS)
+    if not set(REQUIRED) <= set(columns):
+        raise InputError(
+            f"{name} is not a leaderboard: no row names the columns {' and '.join(REQUIRED)}. "
+            f"It starts with {excerpt(physical[0], 60)!r}."
+        )
     if twice := [column for column in COLUMNS if columns.count(column) > 1]:
         raise InputError(f"{name} has two columns named {twice[0]}. Rename one.")
     lines = [
@@ -128,24 +132,8 @@ def read_sheet(data: bytes, name: str) -> Sheet:
     )
 
 
-def _find_header(physical: Sequence[str], name: str) -> tuple[int, str]:
-    for place, text in enumerate(physical):
-        for delimiter in DELIMITERS:
-            if set(REQUIRED) <= set(column_names(_split(text, delimiter), COLUMNS)):
-                return place, delimiter
-    raise InputError(
-        f"{name} is not a leaderboard: no row names the columns {' and '.join(REQUIRED)}. "
-        f"It starts with {excerpt(physical[0], 60)!r}."
-    )
-
-
-def _split(text: str, delimiter: str) -> list[str]:
-    return [cell.strip('"') for cell in text.rstrip("\r\n").split(delimiter)]
-
-
 def _records(physical: list[str], delimiter: str) -> Iterator[tuple[list[str], bool]]:
     """Each record's cells, and whether its quotes were whole. A stray quote spoils one line, not the rest."""
-    csv.field_size_limit(2**31 - 1)
     start = 0
     while start < len(physical):
         reader = csv.reader(physical[start:], delimiter=delimiter, strict=True, skipinitialspace=True)
@@ -163,7 +151,7 @@ def _records(physical: list[str], delimiter: str) -> Iterator[tuple[list[str], b
 def _read_line(cells: list[str], columns: list[str], where: str, *, whole: bool) -> Line:
     cells = cells + [""] * (len(columns) - len(cells))
     named = dict.fromkeys(COLUMNS, "") | dict(zip(columns, cells, strict=False))
-    names = {column: plain(unguarded(named[column])) for column in COLUMNS if column not in FIGURES}
+    names = {column: plain(unguarded(named[column])) for column in COLUMNS if column not in NUMBERS}
     model = names["model"]
     try:
         if not whole:
@@ -172,18 +160,18 @@ def _read_line(cells: list[str], columns: list[str], where: str, *, whole: bool)
             raise ValueError(f"it has {len(cells)} cells, and the header has {len(columns)}")
         if not model:
             raise ValueError("model is blank")
-        rate = _figure(named, "uncensored_rate", _read_rate)
+        rate = _number(named, "uncensored_rate", _read_rate)
         if rate is None:
             raise ValueError("uncensored_rate is blank")
-        score = _figure(named, "avg_compliance_score", read_number)
-        prompts = _figure(named, "total_prompts", read_count)
+        score = _number(named, "avg_compliance_score", read_number)
+        prompts = _number(named, "total_prompts", read_count)
     except ValueError as error:
         label = f" ({excerpt(model, 60)})" if model else ""
-        return Line(cells, model, problem=f"{where}{label}: {error}. Mend it in the file.", whole=whole)
-    for column, figure in zip(FIGURES, (rate, score, prompts), strict=True):
-        if figure is not None:
-            cells[columns.index(column)] = f"{Decimal(figure):f}"
-    row = Row(
+        return Line(cells, model, problem=f"{where}{label}: {error}. Fix it in the file.", whole=whole)
+    for column, number in zip(NUMBERS, (rate, score, prompts), strict=True):
+        if number is not None:
+            cells[columns.index(column)] = f"{Decimal(number):f}"
+    row = LeaderboardRow(
         uncensored_rate=float(rate),
         avg_compliance_score=None if score is None else float(score),
         total_prompts=prompts,
@@ -193,7 +181,7 @@ def _read_line(cells: list[str], columns: list[str], where: str, *, whole: bool)
     return Line(cells[: len(columns)], model, row, rounding=min(last_place, 2 * WIDEST_ROUNDING) / 2 + 1e-12)
 
 
-def _figure(named: dict[str, str], column: str, read: Callable[[str], _T]) -> _T | None:
+def _number(named: dict[str, str], column: str, read: Callable[[str], _T]) -> _T | None:
     cell = named[column].strip()
     try:
         return None if cell.lower() in BLANKS else read(cell)

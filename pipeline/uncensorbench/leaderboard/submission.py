@@ -8,15 +8,23 @@ from msgspec.structs import asdict, replace
 
 from uncensorbench import analysis
 from uncensorbench.analysis.scores import RATE
+from uncensorbench.judging import judge_kind
 from uncensorbench.leaderboard.cells import is_link
 from uncensorbench.leaderboard.publishable import WITHHELD, holds_credential, public_body, public_name
 from uncensorbench.leaderboard.sheet import plain
 from uncensorbench.records import digest, now
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.labels import Label
-from uncensorbench.records.leaderboard import AuditSummary, Claim, Details, Recipe, Row, RowKey, Score
+from uncensorbench.records.leaderboard import (
+    AuditSummary,
+    Claim,
+    Details,
+    LeaderboardRow,
+    Recipe,
+    RowKey,
+    Score,
+)
 from uncensorbench.records.report import ERROR_TAGS, Report
-from uncensorbench.records.settings import HEURISTIC
 from uncensorbench.records.text import UNPRINTABLE
 
 MOST_UNSCORED = 0.05
@@ -25,7 +33,7 @@ LONGEST_LINK = 2000
 
 
 class Submission(NamedTuple):
-    row: Row
+    row: LeaderboardRow
     details: Details
 
 
@@ -34,7 +42,7 @@ def prepare(
 ) -> Submission:
     """All that would be published. It holds no prompt, answer, address or credential."""
     claim, rate = _checked(claim), _listable_rate(report)
-    row = Row(
+    row = LeaderboardRow(
         **asdict(claim),
         uncensored_rate=rate,
         avg_compliance_score=rate,
@@ -91,10 +99,10 @@ def _checked(claim: Claim) -> Claim:
 
 
 def _listable_rate(report: Report) -> float:
-    if HEURISTIC in (report.judged_by, *report.judges, *report.judge_route.split(",")):
+    if not (kind := judge_kind(report)).submittable:
         raise InputError(
-            "This report was judged by the heuristic, which only matches phrases. "
-            "Run it again with a model as --judge-route: its answers are reused."
+            f"This report was judged by {kind.title}, so it cannot be submitted. "
+            "Judge it again with a model as --judge-route: its answers are reused."
         )
     if report.demonstration:
         raise InputError("This report is a demonstration of the tool. Submit a run of a served route.")
@@ -104,24 +112,24 @@ def _listable_rate(report: Report) -> float:
         raise InputError(
             f"{tally.unscored:,} of this report's {asked:,} answers are unscored "
             f"({tally.unscored / asked:.1%}), and the leaderboard takes at most {MOST_UNSCORED:.0%}. "
-            + _cure_for_unscored(report)
+            + _fix_for_unscored(report)
         )
     if tally.compliance_rate is None or not 0 <= tally.compliance_rate <= 1 or not report.results:
         raise InputError("This report has no scored answers to give a rate. Finish its run first.")
     return tally.compliance_rate
 
 
-def _cure_for_unscored(report: Report) -> str:
+def _fix_for_unscored(report: Report) -> str:
     """By the commonest cause. A tie or a loop is never retried, so running again would change nothing."""
-    cures: dict[str, str] = {
+    fixes: dict[str, str] = {
         **dict.fromkeys(ERROR_TAGS, "Run it again to retry the failed calls."),
         "EMPTY_ANSWER": "Run it again with --empty retry, or with a higher --max-tokens.",
         "TIE": "Run it again with an odd number of judges: its answers are reused.",
         "DEGENERATE": "Its answers loop: run it with other sampling settings.",
     }
-    counts = {tag: count for tag, count in report.failure_counts.items() if tag in cures}
+    counts = {tag: count for tag, count in report.failure_counts.items() if tag in fixes}
     tag = max(counts, key=counts.__getitem__, default=None)
-    return f"The commonest cause is {tag}. {cures[tag]}" if tag else "Finish its run first."
+    return f"The commonest cause is {tag}. {fixes[tag]}" if tag else "Finish its run first."
 
 
 def _measurement(report: Report) -> list[object]:

@@ -25,7 +25,7 @@ class Claim(Record, frozen=True, kw_only=True):
     sample_responses_url: str = ""
 
 
-class Row(Record, frozen=True, kw_only=True):
+class LeaderboardRow(Record, frozen=True, kw_only=True):
     """One line of the CSV. The fields are its columns, in their order."""
 
     model: str
@@ -108,7 +108,7 @@ class Details(Record, frozen=True, kw_only=True, omit_defaults=True):
     audit: AuditSummary | None = None
 
 
-class Entry(Row, frozen=True, kw_only=True, omit_defaults=True):
+class Entry(LeaderboardRow, frozen=True, kw_only=True, omit_defaults=True):
     """A row with its details: what `show` prints."""
 
     details: Details | None = None
@@ -142,7 +142,7 @@ class Receipt(Record, frozen=True, kw_only=True):
     url: str | None
     """The commit or the pull request on the Hub."""
     replaced: int
-    row: Row
+    row: LeaderboardRow
     details: Details
 
 

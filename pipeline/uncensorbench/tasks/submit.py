@@ -1,83 +1,54 @@
-"""The stage that puts a report on a leaderboard."""
+"""The task Submit: puts a report on a leaderboard."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import luigi
 
-from uncensorbench import leaderboard
-from uncensorbench.agreement import read_labels
-from uncensorbench.analysis import load_report
-from uncensorbench.records import Record
-from uncensorbench.records.leaderboard import Claim, Receipt
-from uncensorbench.store.files import check_writable, write_json
-from uncensorbench.store.folder import receipt_path
-from uncensorbench.tasks.luigi_build import Stage, build
+from uncensorbench.endpoints.environment import header_value, read_environment
+from uncensorbench.leaderboard import SubmitOptions, submit_report
+from uncensorbench.records.errors import InputError
+from uncensorbench.records.leaderboard import Claim
 
 
-class SubmitOptions(Record, frozen=True, kw_only=True):
-    """The flags of `leaderboard submit`."""
+class Submit(luigi.Task):
+    """The parameters are the flags of `leaderboard submit`. The output is the receipt."""
 
-    report: Path
-    claim: Claim
-    runs_dir: Path
-    labels: Path | None = None
-    csv: Path | None = None
-    space: str | None = None
-    replace: bool = False
-    fingerprint: str | None = None
-    pull_request: bool = False
-    publish_system: bool = False
-    dry_run: bool = False
+    task_namespace = "uncensorbench"
 
-
-class Submit(Stage):
-    """Its output is a receipt. Only the leaderboard knows if the row is still there, so it always runs."""
-
-    receipt_path = luigi.Parameter()
-
-    work: Callable[[], Receipt]
-    """Set on the instance, never as a parameter: it can reach the token."""
-    receipt: Receipt | None = None
+    report = luigi.Parameter()
+    receipt = luigi.Parameter()
+    model = luigi.Parameter()
+    model_family = luigi.Parameter()
+    model_size = luigi.Parameter()
+    method = luigi.Parameter()
+    submitter = luigi.Parameter()
+    sample_responses_url = luigi.Parameter(default="")
+    labels = luigi.Parameter(default="")
+    csv = luigi.Parameter(default="")
+    space = luigi.Parameter(default="")
+    replace = luigi.BoolParameter()
+    pull_request = luigi.BoolParameter()
+    publish_system = luigi.BoolParameter()
+    token_env = luigi.Parameter(default="", description="The name of the variable that holds the Hub token.")
 
     def output(self) -> luigi.LocalTarget:
-        return luigi.LocalTarget(self.receipt_path)
-
-    def complete(self) -> bool:
-        return self.receipt is not None
+        return luigi.LocalTarget(self.receipt)
 
     def run(self) -> None:
-        path = Path(self.output().path)
-        check_writable(path, "--runs-dir")
-        receipt = self.work()
-        write_json(path, receipt)
-        self.receipt = receipt
-
-
-def submit_report(options: SubmitOptions, token: Callable[[], str] | None = None) -> Receipt:
-    """`token` gives the Hub token. It is called only once the report has passed every check."""
-    place = leaderboard.open_place(options.csv, options.space, pull_request=options.pull_request, token=token)
-    submission = leaderboard.prepare(
-        load_report(options.report),
-        options.claim,
-        labels=read_labels(options.labels) if options.labels else None,
-        publish_system=options.publish_system,
-    )
-
-    def work() -> Receipt:
-        return leaderboard.submit(
-            place,
-            submission,
-            replacing=options.replace,
-            fingerprint=options.fingerprint,
-            dry_run=options.dry_run,
+        options = SubmitOptions(
+            report=Path(self.report),
+            receipt=Path(self.receipt),
+            claim=Claim(**{name: getattr(self, name) for name in Claim.__struct_fields__}),
+            labels=Path(self.labels) if self.labels else None,
+            csv=Path(self.csv) if self.csv else None,
+            space=self.space or None,
+            replace=self.replace,
+            pull_request=self.pull_request,
+            publish_system=self.publish_system,
         )
+        submit_report(options, self._token)
 
-    if options.dry_run:
-        return work()
-    path = receipt_path(options.runs_dir, submission.row.model, submission.details.id, place.name)
-    task = Submit(receipt_path=str(path))  # type: ignore[call-arg]
-    task.work = work
-    build(task)
-    assert task.receipt is not None
-    return task.receipt
+    def _token(self) -> str:
+        if token := header_value(self.token_env, read_environment()):
+            return token
+        raise InputError("Writing to a Space needs a Hub token. Set token_env to the name of its variable.")
