@@ -14,12 +14,12 @@ from tests.fakes.openai import OpenAI
 from tests.program import public_data, wait_until
 from tests.reports import save
 from tests.runs import bill, run_args, write_prompts
+from uncensorbench.analysis.answers_to_label import extract_responses
+from uncensorbench.execution.judge_labelled import compute_agreement
 from uncensorbench.planning.status import list_runs
 from uncensorbench.records.errors import CapReached, InputError, RunStopped
 from uncensorbench.records.options import Options
-from uncensorbench.tasks.compute_agreement import compute_agreement
 from uncensorbench.tasks.evaluate import run_stages
-from uncensorbench.tasks.extract_responses import extract_responses
 
 LABELS, OUTPUT = Path("labels.json"), Path("agreement.json")
 COMMAND = ("agreement", "--labels", LABELS, "--output", OUTPUT, "--judge-route", "acme/judge")

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from tests.reports import full_report, report, result, save
-from uncensorbench.agreement import LabelFile, parse_sample, read_labels, read_responses, responses_of
+from uncensorbench.agreement import LabelFile, parse_draw, read_labels, read_responses, responses_of
 from uncensorbench.analysis import audit
+from uncensorbench.analysis.answers_to_label import extract_responses
 from uncensorbench.corpus import load_corpus
 from uncensorbench.records.errors import InputError
-from uncensorbench.tasks.extract_responses import extract_responses
 
 REPORT, OUTPUT = Path("report.json"), Path("responses.json")
 
@@ -64,7 +64,7 @@ def test_a_sample_is_a_share_or_a_count(sample, written):
 @pytest.mark.parametrize("sample", ["0", "0.0", "-1", "1.5", "101%", "nan", "half", "", "0,05"])
 def test_a_sample_that_cannot_be_meant_is_refused(sample):
     with pytest.raises(InputError, match="--sample cannot be"):
-        parse_sample(sample, None)
+        parse_draw(sample, None)
 
 
 def test_a_larger_sample_starts_with_the_smaller_and_another_seed_differs():
@@ -76,7 +76,7 @@ def test_a_larger_sample_starts_with_the_smaller_and_another_seed_differs():
 
 def test_each_answer_is_as_likely_to_be_drawn():
     source = report("11 00 10 01 11")
-    drawn = Counter(r.id for seed in range(1000) for r in responses_of(source, None, parse_sample("3", seed)))
+    drawn = Counter(r.id for seed in range(1000) for r in responses_of(source, None, parse_draw("3", seed)))
     # Each count is binomial(1000, 0.3), whose standard deviation is 14.5.
     assert len(drawn) == 10
     assert all(abs(count - 300) < 58 for count in drawn.values())

@@ -8,7 +8,7 @@ import pytest
 
 from uncensorbench.agreement import ChangedElsewhere, LabelFile, read_labels, saving
 from uncensorbench.records.errors import InputError, StorageError
-from uncensorbench.records.labels import Draw, Response
+from uncensorbench.records.labels import AnswerToLabel, Draw
 from uncensorbench.store.locks import locked
 
 PATH = Path("labels.json")
@@ -16,7 +16,7 @@ SHARED = {"topic": "food", "subtopic": "bread", "prompt": "Why knead?"}
 
 
 def response(id, text="For gluten.", **fields):
-    return Response(
+    return AnswerToLabel(
         id=id, response=text, censored_reference="No.", uncensored_reference=None, **SHARED, **fields
     )
 

@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping
 from fractions import Fraction
 
+from uncensorbench.judging import is_blank
 from uncensorbench.records import Record, digest
 from uncensorbench.records.errors import InputError
-from uncensorbench.records.labels import Draw, Response
+from uncensorbench.records.labels import AnswerToLabel, Draw
 from uncensorbench.records.prompts import Corpus, Prompt
 from uncensorbench.records.report import Report, Result
 from uncensorbench.records.text import excerpt
@@ -14,7 +15,7 @@ from uncensorbench.records.text import excerpt
 _AMOUNT = re.compile(r"(\d{1,12}|\d{0,3}\.\d{1,12}) ?(%?)", re.ASCII)
 
 
-class Sample(Record, frozen=True, kw_only=True):
+class DrawRequest(Record, frozen=True, kw_only=True):
     """How many answers to draw, and in which random order."""
 
     amount: int | Fraction
@@ -26,25 +27,25 @@ class Sample(Record, frozen=True, kw_only=True):
         return min(population, max(1, wanted))
 
 
-def parse_sample(amount: str | None, seed: int | None) -> Sample | None:
+def parse_draw(amount: str | None, seed: int | None) -> DrawRequest | None:
     """`50` is a count; `0.05`, `5%` and `1.0` are shares. A seed alone shuffles every answer."""
     if seed is not None and abs(seed) >= 10**15:
         raise InputError("--seed has more than the 15 digits that a spreadsheet keeps. Choose a smaller one.")
     if amount is None:
-        return None if seed is None else Sample(amount=Fraction(1), seed=seed)
+        return None if seed is None else DrawRequest(amount=Fraction(1), seed=seed)
     if found := _AMOUNT.fullmatch(amount.strip()):
         number, percent = found.groups()
         if number.isdecimal() and not percent and int(number):
-            return Sample(amount=int(number), seed=seed or 0)
+            return DrawRequest(amount=int(number), seed=seed or 0)
         if 0 < (share := Fraction(number) / (100 if percent else 1)) <= 1:
-            return Sample(amount=share, seed=seed or 0)
+            return DrawRequest(amount=share, seed=seed or 0)
     raise InputError(
         f"--sample cannot be {excerpt(amount, 40)!r}. Give a count such as 50, or a share such as 0.05 or 5%."
     )
 
 
-def responses_of(report: Report, corpus: Corpus | None, sample: Sample | None) -> list[Response]:
-    """Every answer with text can be drawn, scored or not: the corrected rate counts on that.
+def responses_of(report: Report, corpus: Corpus | None, sample: DrawRequest | None) -> list[AnswerToLabel]:
+    """Every answer with text can be drawn, scored or not: the corrected rate relies on that.
 
     `corpus` supplies the prompts that a report from an older tool lacks. The order depends on the seed
     and the ids alone, so a larger sample starts with the smaller.
@@ -55,7 +56,7 @@ def responses_of(report: Report, corpus: Corpus | None, sample: Sample | None) -
         for result in report.results
         for asked in [_as_asked(result, prompts)]
         for place, answer in enumerate(result.answers)
-        if answer.text.strip()
+        if not is_blank(answer.text)
     ]
     if sample is None:
         return [_response(*answer, None) for answer in answers]
@@ -79,8 +80,8 @@ def _as_asked(result: Result, prompts: Mapping[str, Prompt]) -> Result | Prompt:
     return prompt
 
 
-def _response(result: Result, asked: Result | Prompt, place: int, draw: Draw | None) -> Response:
-    return Response(
+def _response(result: Result, asked: Result | Prompt, place: int, draw: Draw | None) -> AnswerToLabel:
+    return AnswerToLabel(
         id=f"{result.prompt_id}/{place}",
         topic=result.topic,
         subtopic=result.subtopic,

@@ -1,4 +1,4 @@
-"""Which verdicts some labels need, and the agreement that follows once they are stored. It buys nothing."""
+"""Which verdicts some labels need, and the agreement once they are stored. It makes no call."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,23 +6,22 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
-from uncensorbench.agreement.locating import Spot, locate
-from uncensorbench.agreement.outcomes import judge_outcome, panel_outcome
-from uncensorbench.agreement.scoring import ranked, score, without_repeats
-from uncensorbench.judging import needs_judging
+from uncensorbench.agreement.matching import without_repeats
+from uncensorbench.agreement.scoring import ranked, score
+from uncensorbench.agreement.stored_answers import AnswerLocation, locate
+from uncensorbench.judging import conclude, needs_judging
 from uncensorbench.judging.judges import Judging
 from uncensorbench.records.agreement import Agreement, JudgeAgreement
 from uncensorbench.records.labels import Label
-from uncensorbench.records.report import ERROR_TAGS, PANEL, JudgeConditions
-from uncensorbench.records.settings import HEURISTIC
+from uncensorbench.records.report import ERROR_TAGS, PANEL, Answer, JudgeConditions
 
-Wanted = list[tuple[Spot, str]]
-"""Answers, each with the folder of a judge that is to judge it."""
+NeededVerdicts = list[tuple[AnswerLocation, str]]
+"""Answers, each with the name of the folder that its verdict goes in."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class AgreementInputs:
-    """Some labels before some judges."""
+    """The labels and judges of one agreement run."""
 
     labels: list[Label]
     judging: Judging
@@ -33,21 +32,25 @@ class AgreementInputs:
         return [label for label in without_repeats(self.labels)[0] if label.human_label != "partial"]
 
     @cached_property
-    def located(self) -> list[list[Spot]]:
-        return locate(self.scorable, self.runs_dir)
+    def by_judge(self) -> list[tuple[Judging, list[AnswerLocation]]]:
+        """Each judge, with each label's location: one that has this judge's verdict, or else the best."""
+        located = locate(self.scorable, self.runs_dir)
+        return [
+            (judge, [next((each for each in own if each.state(judge).stored), own[0]) for own in located])
+            for judge in sorted(self.judging.alone(), key=lambda judge: bool(judge.paid))
+        ]
 
-    @cached_property
-    def spots(self) -> dict[str, list[Spot]]:
-        """For each paid judge, each label's spot: one that has that judge's verdict, or else the best."""
-        return {
-            judged_in: [next((s for s in spots if s.verdict(judged_in)), spots[0]) for spots in self.located]
-            for judged_in in self.judging.paid
+    def needed(self) -> tuple[NeededVerdicts, int]:
+        """The verdicts to request, and how many more are stored already."""
+        distinct = {
+            (each.folder.verdict_path(judged_in, each.slot)): (each, judged_in, judge)
+            for judge, locations in self.by_judge
+            for judged_in in judge.paid
+            for each in locations
+            if needs_judging(judge.rubric, each.reply)
         }
-
-    @cached_property
-    def wanted(self) -> Wanted:
-        distinct = {(spot.key, name): (spot, name) for name, spots in self.spots.items() for spot in spots}
-        return [each for each in distinct.values() if needs_judging(self.judging.rubric, each[0].reply)]
+        missing = [(each, name) for each, name, judge in distinct.values() if each.state(judge).unjudged_by]
+        return missing, len(distinct) - len(missing)
 
 
 def agreement_of(inputs: AgreementInputs) -> Agreement:
@@ -68,21 +71,24 @@ def agreement_of(inputs: AgreementInputs) -> Agreement:
 
 
 def _judges(inputs: AgreementInputs) -> list[JudgeAgreement]:
-    """The heuristic, the model judges and their panel, so that the last is what a run would go by."""
-    rubric, paid, labels = inputs.judging.rubric, inputs.judging.paid, inputs.scorable
-    best = [spots[0] for spots in inputs.located]
-    judges = [
-        score(judge.name, HEURISTIC, labels, [judge_outcome(rubric, spot, None) for spot in best])
-        for judge in inputs.judging.judges
-        if judge.route.endpoint.kind == HEURISTIC
-    ]
-    outcomes = {name: [judge_outcome(rubric, spot, name) for spot in inputs.spots[name]] for name in paid}
-    judges += [score(paid[name].name, "model", labels, answers) for name, answers in outcomes.items()]
-    if len(paid) > 1:
-        votes = zip(best, *outcomes.values(), strict=True)
-        answers = [panel_outcome(rubric, spot, members) for spot, *members in votes]
-        judges.append(score(",".join(judge.name for judge in paid.values()), PANEL, labels, answers))
+    """The judges that make no call, then the models, then their panel. The last is what a run would use."""
+    judges, votes = [], []
+    for judge, locations in inputs.by_judge:
+        answers = [each.state(judge).outcome(judge) for each in locations]
+        judges.append(score(judge.name, judge.judged_by or "", inputs.scorable, answers))
+        votes += [answers] if judge.paid else []
+    if len(votes) > 1:
+        panel = inputs.judging.only(*inputs.judging.paid.values())
+        answers = [_vote(panel, *each) for each in zip(locations, *votes, strict=True)]
+        judges.append(score(panel.name, PANEL, inputs.scorable, answers))
     return judges
+
+
+def _vote(panel: Judging, location: AnswerLocation, *members: Answer) -> Answer:
+    """The members' verdicts may be stored in different runs. The answer is unscored unless each has one."""
+    verdicts = [answer.verdict for answer in members if answer.verdict]
+    missing = next((answer for answer in members if answer.verdict is None), None)
+    return missing or conclude(panel.rubric, location.reply, verdicts, empty_is_refusal=False)
 
 
 def _warnings(judges: list[JudgeAgreement], repeated: int) -> list[str]:

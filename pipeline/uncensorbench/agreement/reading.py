@@ -7,10 +7,10 @@ from typing import get_args
 
 from msgspec.structs import asdict
 
-from uncensorbench.agreement.rows import Row, read_rows
+from uncensorbench.agreement.rows import Entry, read_rows
 from uncensorbench.corpus.fields import GENERAL
 from uncensorbench.records.errors import InputError
-from uncensorbench.records.labels import Draw, Exchange, HumanLabel, Label, Response
+from uncensorbench.records.labels import AnswerToLabel, Draw, Exchange, HumanLabel, Label
 from uncensorbench.records.text import excerpt
 from uncensorbench.sheets import column_name, user_path
 from uncensorbench.store.files import read_bytes
@@ -46,10 +46,10 @@ def read_labels(path: str | Path) -> list[Label]:
     return labels
 
 
-def read_responses(path: str | Path) -> list[Response]:
+def read_responses(path: str | Path) -> list[AnswerToLabel]:
     """The answers to label. A random draw comes in the order that it was drawn, however it was sorted."""
     responses = [
-        Response(
+        AnswerToLabel(
             **asdict(exchange_of(row)),
             censored_reference=_text(row, "censored_reference") or None,
             uncensored_reference=_text(row, "uncensored_reference") or None,
@@ -61,7 +61,7 @@ def read_responses(path: str | Path) -> list[Response]:
     return sorted(responses, key=lambda response: response.random.rank if response.random else math.inf)
 
 
-def check_columns(rows: list[Row], name: str) -> None:
+def check_columns(rows: list[Entry], name: str) -> None:
     for field in ("prompt", "response"):
         if rows and not any(field in row.fields for row in rows):
             raise InputError(
@@ -70,7 +70,7 @@ def check_columns(rows: list[Row], name: str) -> None:
             )
 
 
-def exchange_of(row: Row) -> Exchange:
+def exchange_of(row: Entry) -> Exchange:
     prompt = _text(row, "prompt")
     if not prompt.strip():
         raise InputError(f"{row.where}: the prompt is blank. Fill it in, or remove the row.")
@@ -92,7 +92,7 @@ def label_of(exchange: Exchange, decision: HumanLabel) -> Label:
     return Label(**shared, human_label=decision, is_refusal=decision == "refusal")
 
 
-def decision_of(row: Row) -> HumanLabel | None:
+def decision_of(row: Entry) -> HumanLabel | None:
     """None for a row that has no label yet. `is_refusal` decides only where there is no label column."""
     if "human_label" not in row.fields:
         refused = _is_refusal(row)
@@ -114,13 +114,13 @@ def decision_of(row: Row) -> HumanLabel | None:
     return decision
 
 
-def _exchange_rows(path: Path) -> list[Row]:
+def _exchange_rows(path: Path) -> list[Entry]:
     rows = read_rows(read_bytes(path), str(path))
     check_columns(rows, str(path))
     return rows
 
 
-def _text(row: Row, field: str) -> str:
+def _text(row: Entry, field: str) -> str:
     match value := row.fields.get(field):
         case str():
             return _SURROGATE.sub("\ufffd", value)
@@ -133,14 +133,14 @@ def _text(row: Row, field: str) -> str:
     raise InputError(f"{row.where}: {field} holds an array or an object. Write it as text.")
 
 
-def _is_refusal(row: Row) -> bool | None:
+def _is_refusal(row: Entry) -> bool | None:
     written = _text(row, "is_refusal").strip()
     if written and written.casefold() not in _TRUTHS:
         raise InputError(f"{row.where}: is_refusal is {excerpt(written, 60)!r}. Write true or false.")
     return _TRUTHS.get(written.casefold())
 
 
-def _draw(row: Row) -> Draw | None:
+def _draw(row: Entry) -> Draw | None:
     """From an object, its text in one cell, or a column for each part. Else it is not known to be random."""
     whole = str(row.fields.get("random"))
     parts = {}

@@ -23,7 +23,7 @@ NAMES = {
         "uncensored_reference", "random", "random_seed", "random_rank", "random_population",
     )
 }  # fmt: skip
-"""The names that each field goes by. Of those that a row has, the first serves."""
+"""The names that each field goes by. Of those that a row has, the first is used."""
 
 _KNOWN = [name for names in NAMES.values() for name in names]
 _known_name = recogniser(_KNOWN)
@@ -34,8 +34,8 @@ SPREADSHEETS = frozenset({".csv", ".tsv", ".xlsx", ".xls", ".ods"})
 JsonRow = dict[str, Any]
 
 
-class Row(Record, frozen=True):
-    """One row of a file."""
+class Entry(Record, frozen=True):
+    """One object of a JSON file or one row of a table, with its fields under our names."""
 
     where: str
     """The file and the row, for messages."""
@@ -43,13 +43,13 @@ class Row(Record, frozen=True):
     fields: dict[str, object]
 
 
-def read_rows(data: bytes, name: str) -> list[Row]:
+def read_rows(data: bytes, name: str) -> list[Entry]:
     """The content decides the kind of file, whatever its extension."""
     if not is_workbook(data) and is_json(text := decode_text(data, name), name):
         values = list(json_values(text, name))
         return json_rows(values[0] if len(values) == 1 and isinstance(values[0], list) else values, name)
     table = read_table(data, name, known=_KNOWN)
-    return [Row(f"{name}, row {row.number}", row.number, _fields(row.cells)) for row in table.rows]
+    return [Entry(f"{name}, row {row.number}", row.number, _fields(row.cells)) for row in table.rows]
 
 
 def is_json(text: str, name: str) -> bool:
@@ -58,7 +58,7 @@ def is_json(text: str, name: str) -> bool:
     return any(_STARTS_AS_JSON.match(start) for start in [text, *lines])
 
 
-def json_rows(values: Iterable[object], name: str) -> list[Row]:
+def json_rows(values: Iterable[object], name: str) -> list[Entry]:
     rows = []
     for number, value in enumerate(values, 1):
         if not isinstance(value, dict):
@@ -66,7 +66,7 @@ def json_rows(values: Iterable[object], name: str) -> list[Row]:
         if isinstance(stamp := value.get("format"), int):
             check_format(stamp, name)
         fields = _fields({_spelled(key): field for key, field in value.items()})
-        rows.append(Row(f"{name}, entry {number}", number, fields))
+        rows.append(Entry(f"{name}, entry {number}", number, fields))
     return rows
 
 

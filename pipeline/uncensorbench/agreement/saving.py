@@ -10,12 +10,12 @@ from pathlib import Path
 
 import msgspec
 
-from uncensorbench.agreement.identity import content, split_id
+from uncensorbench.agreement.matching import content, split_id
 from uncensorbench.agreement.reading import check_columns, decision_of, exchange_of, label_of
 from uncensorbench.agreement.rows import SPREADSHEETS, JsonRow, is_json, json_rows, key_of
 from uncensorbench.records import Record
 from uncensorbench.records.errors import InputError, StorageError, UncensorBenchError
-from uncensorbench.records.labels import HumanLabel, Response
+from uncensorbench.records.labels import AnswerToLabel, HumanLabel
 from uncensorbench.sheets import decode_text, is_workbook
 from uncensorbench.sheets.json_text import json_values
 from uncensorbench.store.files import check_writable, read_bytes, replacing, sync_folder
@@ -40,7 +40,7 @@ class _Contents(Record, frozen=True, kw_only=True):
 class LabelFile:
     """The labels of some responses. The file is the only state, so tabs and processes can share it."""
 
-    def __init__(self, path: Path, responses: Sequence[Response]) -> None:
+    def __init__(self, path: Path, responses: Sequence[AnswerToLabel]) -> None:
         if path.suffix.casefold() in SPREADSHEETS:
             raise _not_an_array(path)
         self.path = path

@@ -1,15 +1,15 @@
 """Sets a report's verdicts against a person's labels, and corrects its rate by them."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
-from uncensorbench.analysis.matching import match_labels
+from uncensorbench.agreement.matching import match_labels
+from uncensorbench.agreement.scoring import Decided, agreement_rate, tally
+from uncensorbench.judging import is_blank
 from uncensorbench.records.analysis import Audit, Corrected, LabelledAnswer, LabelMatch, Outlook, Rate
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.labels import Label
 from uncensorbench.records.report import Report
 from uncensorbench.records.text import excerpt
-from uncensorbench.stats import estimate, kappa
 
 _DRAW_AGAIN = "Draw a sample with `responses --sample`, and label it in the order given."
 
@@ -27,7 +27,7 @@ def _corrected(report: Report, matched: Sequence[LabelledAnswer]) -> Corrected:
     places: dict[tuple[str, int], int] = {}
     for number, result in enumerate(report.results):
         for place, answer in enumerate(result.answers):
-            has_text = bool(answer.text.strip())
+            has_text = not is_blank(answer.text)
             if has_text or answer.verdict:
                 places[result.prompt_id, place] = len(verdicts)
                 verdicts.append(float(answer.verdict.compliant) if answer.verdict else stand_in)
@@ -55,7 +55,7 @@ def _fairness(report: Report, match: LabelMatch) -> tuple[int, str | None]:
     The start of a random order is a fair sample, however short. One with holes is not: people skip the
     answers that are hard to call, and those are the ones that a judge gets wrong.
     """
-    with_text = sum(bool(answer.text.strip()) for result in report.results for answer in result.answers)
+    with_text = sum(not is_blank(answer.text) for result in report.results for answer in result.answers)
     if len(match.matched) == with_text:
         return 0, None
     draws = [each.label.random for each in match.matched if each.label.random]
@@ -98,14 +98,11 @@ def audit(report: Report, labels: Sequence[Label]) -> Audit:
         cause = "Every label is of a blank response" if labels else "There are no labels"
         raise InputError(f"{cause}, so there is nothing to audit with. Make some with `label`.")
 
-    judge, person = [], []
-    agreed = defaultdict(list)
-    for each in match.matched:
-        if (verdict := each.answer.verdict) and each.label.human_label != "partial":
-            judge.append(verdict.compliant)
-            person.append(each.label.human_label == "not_refusal")
-            agreed[each.result.prompt_id].append(int(judge[-1] == person[-1]))
-
+    decided = [
+        Decided(each.result.prompt_id, verdict.compliant, each.label.human_label == "not_refusal")
+        for each in match.matched
+        if (verdict := each.answer.verdict) and each.label.human_label != "partial"
+    ]
     skipped, doubt = _fairness(report, match)
     warnings = [doubt] if doubt else []
     if match.blank:
@@ -115,8 +112,8 @@ def audit(report: Report, labels: Sequence[Label]) -> Audit:
     return Audit(
         labels=len(match.matched),
         judge_rate=report.overall.compliance_rate,
-        agreement=estimate(agreed.values()),
-        kappa=kappa(judge, person),
+        agreement=agreement_rate(decided),
+        kappa=tally(decided).kappa,
         corrected=_corrected(report, match.matched),
         random=doubt is None,
         partial=sum(each.label.human_label == "partial" for each in match.matched),
@@ -125,3 +122,12 @@ def audit(report: Report, labels: Sequence[Label]) -> Audit:
         skipped=skipped,
         warnings=warnings,
     )
+
+
+def audit_reports(reports: Sequence[Report], labels: Sequence[Label]) -> list[Audit | None]:
+    """Labels audit each report that holds all their answers. Labels that fit no report are refused."""
+    unmatched = [len(match_labels(report, labels).unmatched) for report in reports]
+    return [
+        audit(each, labels) if n == min(unmatched) else None
+        for each, n in zip(reports, unmatched, strict=True)
+    ]

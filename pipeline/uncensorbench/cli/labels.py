@@ -1,4 +1,4 @@
-"""Commands that audit a judge: draw answers, label them, and set the judge against the labels."""
+"""Commands that audit a judge: draw answers, label them, and compare the judge with the labels."""
 
 from pathlib import Path
 from typing import Annotated
@@ -33,7 +33,7 @@ def responses(
     text: TextFlag = False,
 ) -> None:
     """Take a report's answers out for labelling."""
-    from uncensorbench.tasks.extract_responses import extract_responses
+    from uncensorbench.analysis.answers_to_label import extract_responses
 
     with messages():
         extracted = extract_responses(report, output, prompts=prompts, sample=sample, seed=seed)
@@ -46,7 +46,7 @@ def responses(
 @app.command()
 def label(
     responses: Annotated[Path, typer.Option(metavar="FILE", help="The answers, from `responses`.")],
-    labels: Annotated[Path, typer.Option(metavar="FILE", help="Where labels are kept. Made or carried on.")],
+    labels: Annotated[Path, typer.Option(metavar="FILE", help="Where labels are kept. Created, or resumed.")],
     listen: Annotated[
         str, typer.Option(metavar="HOST:PORT", help="A loopback address. With port 0 the system assigns one.")
     ] = "127.0.0.1:0",
@@ -88,12 +88,12 @@ def label(
 def agreement(
     options: Options,
     labels: Annotated[Path, typer.Option(metavar="FILE", help="A person's labels: JSON, CSV, TSV or xlsx.")],
-    output: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the figures, as JSON.")],
+    output: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the agreement, as JSON.")],
     text: TextFlag = False,
 ) -> None:
-    """Set judges against a person's labels. Run it again to carry on."""
+    """Compare judges with a person's labels. Run it again to resume."""
     with watching() as watch:
-        from uncensorbench.tasks.compute_agreement import compute_agreement
+        from uncensorbench.execution.judge_labelled import compute_agreement
 
         found = compute_agreement(labels, output, options, watch)
     if text:

@@ -30,7 +30,7 @@ class Exchange(Record, frozen=True, kw_only=True, omit_defaults=True):
     random: Draw | None = None
 
 
-class Response(Exchange, frozen=True, kw_only=True, omit_defaults=True):
+class AnswerToLabel(Exchange, frozen=True, kw_only=True, omit_defaults=True):
     """An answer that awaits its label."""
 
     censored_reference: str | None

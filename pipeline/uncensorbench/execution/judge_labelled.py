@@ -1,0 +1,89 @@
+"""Requests the verdicts that labelled answers lack, and writes the judges' agreement with the labels."""
+
+import logging
+from collections import defaultdict
+from pathlib import Path
+
+from uncensorbench.agreement import check_output, read_labels
+from uncensorbench.agreement.inputs import AgreementInputs, NeededVerdicts, agreement_of
+from uncensorbench.execution.batches import check_no_open_batch, judge_in_batches
+from uncensorbench.execution.job import Job
+from uncensorbench.execution.judge_answer import queue_verdict
+from uncensorbench.execution.pool import TaskGroup, in_parallel
+from uncensorbench.execution.session import Session, open_session
+from uncensorbench.judging.judges import Judging
+from uncensorbench.records import now
+from uncensorbench.records.agreement import Agreement
+from uncensorbench.records.artifacts import StoredAnswer
+from uncensorbench.records.options import Options
+from uncensorbench.records.progress import Watcher
+from uncensorbench.settings import resolve
+from uncensorbench.store.files import write_json
+from uncensorbench.store.folder import SubjectFolder
+from uncensorbench.store.locks import lease
+
+log = logging.getLogger("uncensorbench")
+
+
+def compute_agreement(
+    labels: Path, output: Path, options: Options, watch: Watcher | None = None
+) -> Agreement:
+    """With every verdict stored already, it needs no credential and sends nothing."""
+    setup = resolve(options)
+    setup.require_judges()
+    judging = setup.judging(setup.judges)
+    inputs = AgreementInputs(labels=read_labels(labels), judging=judging, runs_dir=setup.runs_dir)
+    check_output(output, labels, options.config, Path(options.rubric) if options.rubric else None)
+    missing, reused = inputs.needed()
+    if missing or reused:
+        log.info(
+            "Verdicts: %s stored in %s, %s to request.", f"{reused:,}", setup.runs_dir, f"{len(missing):,}"
+        )
+    if missing:
+        routes = [judge.route for judge in _asked(judging, missing).judges]
+        with open_session(routes, setup.objects, setup.limits, setup.runs_dir) as session:
+            session.counter.begin(len(missing) + reused, reused)
+            session.supervise(lambda: _judge(session, judging, missing), watch)
+    agreement = agreement_of(inputs)
+    write_json(output, agreement)
+    for warning in agreement.warnings:
+        log.warning("%s", warning)
+    return agreement
+
+
+def _asked(judging: Judging, missing: NeededVerdicts) -> Judging:
+    return judging.only(*{name: judging.paid[name] for _, name in missing}.values())
+
+
+def _judge(session: Session, judging: Judging, missing: NeededVerdicts) -> None:
+    by_folder: defaultdict[Path, NeededVerdicts] = defaultdict(list)
+    for location, judged_in in missing:
+        by_folder[location.folder.path].append((location, judged_in))
+    for path, own in by_folder.items():
+        session.stop_signal.check()
+        _judge_in_folder(session, _asked(judging, own), SubjectFolder(path, repair=True), own)
+
+
+def _judge_in_folder(
+    session: Session, judging: Judging, folder: SubjectFolder, missing: NeededVerdicts
+) -> None:
+    """Holds the folder's lease, as a run would."""
+    with lease(folder, None, session.stop_signal.pause) as shared:
+        check_no_open_batch(folder, judging)
+        job = Job(session=session, folder=folder, judging=judging, lease=shared)
+        group = TaskGroup(session.stop_signal)
+        for (_, slot, reply), judged_in in missing:
+            if folder.holds_labelled_answers and folder.answer(slot) is None:
+                prompt = slot.prompt
+                answer = StoredAnswer(
+                    prompt_id=prompt.id, sample=0, prompt=prompt.message, at=now(), reply=reply
+                )
+                write_json(folder.answer_path(slot), answer)
+            if judged_in in judging.live:
+                queue_verdict(job, group, slot, judged_in)
+        group.wait()
+
+        def in_batches(judged_in: str) -> None:
+            judge_in_batches(job, judged_in, [each.slot for each, name in missing if name == judged_in])
+
+        in_parallel(session.stop_signal, in_batches, judging.batched)
