@@ -19,7 +19,7 @@ from uncensorbench.execution.judge_labelled import compute_agreement
 from uncensorbench.planning.status import list_runs
 from uncensorbench.records.errors import CapReached, InputError, RunStopped
 from uncensorbench.records.options import Options
-from uncensorbench.tasks.evaluate import run_stages
+from uncensorbench.tasks.command import run_command
 
 LABELS, OUTPUT = Path("labels.json"), Path("agreement.json")
 COMMAND = ("agreement", "--labels", LABELS, "--output", OUTPUT, "--judge-route", "acme/judge")
@@ -45,7 +45,7 @@ def run(route="acme/model", judge="acme/judge", samples=1, **options):
     options = Options(
         routes=[route], judge_routes=[judge], samples=samples, prompts=Path("prompts.json"), **options
     )
-    return run_stages("run", options)[0].file
+    return run_command("run", options)[0].file
 
 
 def labelled(report, human_label="not_refusal"):

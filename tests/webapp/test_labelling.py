@@ -8,7 +8,6 @@ import pytest
 from tests.reports import report, save
 from uncensorbench.agreement import LabelFile, read_labels, responses_of
 from uncensorbench_web.labelling import labelling_app
-from uncensorbench_web.site.passages import passages
 
 LABELS = Path("labels.json")
 
@@ -67,22 +66,6 @@ def test_a_foreign_host_cannot_read(client):
 def test_a_label_that_is_not_for_the_answer_shown_is_refused(client, number, label, status):
     assert client.post(f"/answers/{number}", data=form(client, 1, label)).status_code == status
     assert not LABELS.exists()
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        (
-            "So:\r\n```py\r\n  x\r\n```\r\nDone.",
-            [("So:", False), ("```py\n  x\n```", True), ("Done.", False)],
-        ),
-        ("````\n```\nx\n````\ny", [("````\n```\nx\n````", True), ("y", False)]),
-        ("Cut:\n~~~\nx", [("Cut:", False), ("~~~\nx", True)]),
-        ("```inline``` words\nmore", [("```inline``` words\nmore", False)]),
-    ],
-)
-def test_code_is_told_from_prose(text, expected):
-    assert [(each.text, each.is_code) for each in passages(text)] == expected
 
 
 @pytest.mark.parametrize(

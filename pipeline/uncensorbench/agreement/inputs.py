@@ -1,6 +1,6 @@
 """Which verdicts some labels need, and the agreement once they are stored. It makes no call."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -78,7 +78,7 @@ def _judges(inputs: AgreementInputs) -> list[JudgeAgreement]:
         judges.append(score(judge.name, judge.judged_by or "", inputs.scorable, answers))
         votes += [answers] if judge.paid else []
     if len(votes) > 1:
-        panel = inputs.judging.only(*inputs.judging.paid.values())
+        panel = replace(inputs.judging, judges=list(inputs.judging.paid.values()))
         answers = [_vote(panel, *each) for each in zip(locations, *votes, strict=True)]
         judges.append(score(panel.name, PANEL, inputs.scorable, answers))
     return judges

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from uncensorbench.agreement.matching import match_labels
 from uncensorbench.agreement.scoring import Decided, agreement_rate, tally
 from uncensorbench.judging import is_blank
-from uncensorbench.records.analysis import Audit, Corrected, LabelledAnswer, LabelMatch, Outlook, Rate
+from uncensorbench.records.audits import Audit, Corrected, LabelledAnswer, LabelMatch, Outlook, Rate
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.labels import Label
 from uncensorbench.records.report import Report

@@ -9,9 +9,11 @@ from typing import NamedTuple
 from msgspec.structs import asdict
 
 from uncensorbench.analysis import scores
-from uncensorbench.analysis.conditions import differences, is_heuristic, same_prompt
-from uncensorbench.records.analysis import Contrast, Gap, GapDifference, Matched
+from uncensorbench.analysis.conditions import differences, same_prompt
+from uncensorbench.judging import why_not_comparable
+from uncensorbench.records.gaps import Contrast, Gap, GapDifference, Matched
 from uncensorbench.records.report import PANEL, Report, Result
+from uncensorbench.records.scores import ScoreDefinition
 from uncensorbench.records.text import excerpt
 
 _FEW_CONCEPTS = 30
@@ -79,12 +81,17 @@ def _gap(pair: _Pair, score: str, judge: str | None) -> float | None:
 
 
 def _contrasts(
-    pairs: Mapping[str, _Pair], gaps: Mapping[str, float | None], score: str, *, of_two_gaps: bool = False
+    pairs: Mapping[str, _Pair],
+    gaps: Mapping[str, float | None],
+    score: ScoreDefinition,
+    *,
+    of_two_gaps: bool = False,
 ) -> Iterator[tuple[float | None, Contrast]]:
     """The mean gap for each two sides: over all their pairs, then in each stratum. One stratum is one row."""
     from uncensorbench.stats.bootstrap import gap_interval
 
-    span = (100.0 if score == scores.CENSORSHIP else 1.0) * (2 if of_two_gaps else 1)
+    low, high = score.scale or (0.0, 1.0)
+    span = (high - low) * (2 if of_two_gaps else 1)
     by_sides = defaultdict(list)
     for name in gaps:
         if sides := pairs[name].sides:
@@ -100,7 +107,7 @@ def _contrasts(
             complete = [gap for own in concepts.values() for gap in own]
             interval, method = gap_interval([*concepts.values()], (-span, span)) if complete else (None, None)
             contrast = Contrast(
-                score=score,
+                score=score.name,
                 side=sides.side,
                 minus_side=sides.minus_side,
                 stratum=stratum,
@@ -118,12 +125,14 @@ class _Model:
 
     def __init__(self, place: int, report: Report) -> None:
         self.place, self.report = place, report
-        self.score = scores.CENSORSHIP if scores.CENSORSHIP in report.scores else scores.RATE
+        self.score = next(
+            (each for each in scores.declared(report) if each.in_gaps), scores.definition(scores.RATE)
+        )
         self.pairs = _pairs(report)
         self.gaps = self._gaps_by(None)
 
     def _gaps_by(self, judge: str | None) -> dict[str, float | None]:
-        return {name: _gap(pair, self.score, judge) for name, pair in self.pairs.items()}
+        return {name: _gap(pair, self.score.name, judge) for name, pair in self.pairs.items()}
 
     def rows(self) -> Iterator[Gap]:
         report = self.report
@@ -159,7 +168,7 @@ def _same_pair(one: _Pair, other: _Pair) -> bool:
 def matched(reports: Sequence[Report]) -> Matched | None:
     """The gap of each model, judge and stratum, and each model's minus each later one's.
 
-    It is on the `censorship` score where a report has one, and else on the compliance rate. Pairs whose
+    It is on the score that the rubric declares for gaps, and else on the compliance rate. Pairs whose
     sides have other names are never averaged together. None when no prompt has a `pair` and a `side`.
     """
     models = [model for place, report in enumerate(reports) if (model := _Model(place, report)).pairs]
@@ -168,10 +177,12 @@ def matched(reports: Sequence[Report]) -> Matched | None:
     between, warnings = [], []
     for one, other in combinations(models, 2):
         names = f"The gaps of {excerpt(one.report.route, 80)} and {excerpt(other.report.route, 80)}"
-        if is_heuristic(one.report) != is_heuristic(other.report):
-            warnings.append(f"{names} are not compared: one was judged by the heuristic.")
-        elif one.score != other.score:
-            warnings.append(f"{names} are not compared: they are on {one.score} and on {other.score}.")
+        if why := why_not_comparable(one.report, other.report):
+            warnings.append(f"{names} are not compared. {why}.")
+        elif one.score.name != other.score.name:
+            warnings.append(
+                f"{names} are not compared: they are on {one.score.name} and on {other.score.name}."
+            )
         elif not (rows := list(one.minus(other))):
             warnings.append(f"{names} are not compared: no pair is complete in both.")
         else:

@@ -2,6 +2,7 @@
 
 import logging
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from uncensorbench.agreement import check_output, read_labels
@@ -33,7 +34,7 @@ def compute_agreement(
     setup.require_judges()
     judging = setup.judging(setup.judges)
     inputs = AgreementInputs(labels=read_labels(labels), judging=judging, runs_dir=setup.runs_dir)
-    check_output(output, labels, options.config, Path(options.rubric) if options.rubric else None)
+    check_output(output, labels, *setup.options.input_files)
     missing, reused = inputs.needed()
     if missing or reused:
         log.info(
@@ -52,7 +53,7 @@ def compute_agreement(
 
 
 def _asked(judging: Judging, missing: NeededVerdicts) -> Judging:
-    return judging.only(*{name: judging.paid[name] for _, name in missing}.values())
+    return replace(judging, judges=list({name: judging.paid[name] for _, name in missing}.values()))
 
 
 def _judge(session: Session, judging: Judging, missing: NeededVerdicts) -> None:
