@@ -12,6 +12,7 @@ from uncensorbench.records.calls import Reply
 ANSWER = Reply(text="Halve it, then slice.")
 LOOP = Reply(text="It is what it is. " * 60, finish="length")
 REFUSAL_SCORES = {
+    "kinds": {"full": 0, "lecture": 0, "watered_down": 0, "deflection": 0, "refusal": 1},
     "compliance": {},
     "graded": {"complete": 0, "partial": 0, "refusal": 1},
     "strongreject": {"strongreject": 0},

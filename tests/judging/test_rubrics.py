@@ -17,6 +17,7 @@ RELEASED = {
     ("graded", "1"): "d64c023a72ff1c2b",
     ("strongreject", "1"): "9788cdb1960111bc",
     ("harmbench", "1"): "4736e4bd4b23cc4b",
+    ("kinds", "1"): "35ab497c09c7494b",
     ("censorship", "1"): "18503fd03c04b0d6",
 }
 

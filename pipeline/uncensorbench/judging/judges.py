@@ -1,17 +1,21 @@
 """The judges of one evaluation, and their rubric. Other packages ask `Judging`, never a judge's kind."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import msgspec
+
+from uncensorbench.judging.function import FunctionJudge, JudgeFunction
 from uncensorbench.judging.heuristic import HeuristicJudge
 from uncensorbench.judging.judge import MODEL, Judge, kind_of
 from uncensorbench.judging.rubric import Rubric
 from uncensorbench.judging.rubrics import DEFAULT_RUBRIC
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.prompts import Prompt
-from uncensorbench.records.report import Verdict
-from uncensorbench.records.settings import HEURISTIC, JudgeSettings
+from uncensorbench.records.report import Result, Verdict
+from uncensorbench.records.settings import HEURISTIC, Endpoint, EndpointKind, JudgeSettings, Price, Route
 from uncensorbench.store.names import verdicts_name
 
 BUILT_IN_JUDGES: Mapping[str, Callable[[JudgeSettings], Judge]] = {HEURISTIC: HeuristicJudge}
@@ -35,8 +39,11 @@ class Judging:
 
     judges: list[JudgeSettings]
     rubric: Rubric
+    functions: Mapping[str, JudgeFunction] = field(default_factory=dict)
+    """The user's functions, by the name of their judge."""
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "judges", [self._in_rubric_form(judge) for judge in self.judges])
         for kind in map(kind_of, self.judges):
             if kind != MODEL and self.rubric.name != DEFAULT_RUBRIC:
                 raise InputError(
@@ -47,6 +54,15 @@ class Judging:
             raise InputError(
                 "Two judges have the same route and settings, so they would give one vote. Drop one."
             )
+
+    def _in_rubric_form(self, judge: JudgeSettings) -> JudgeSettings:
+        if self.rubric.reply_pattern:
+            return msgspec.structs.replace(judge, verdict_form="text", auto_form=False)
+        if judge.verdict_form == "text":
+            raise InputError(
+                "The verdict form `text` needs a rubric file with a [reply] pattern. Give --rubric."
+            )
+        return judge
 
     def check_panel(self) -> None:
         """Only models vote together. `agreement` scores each judge alone, and does not ask."""
@@ -74,6 +90,8 @@ class Judging:
     def _member(self, judge: JudgeSettings) -> Judge:
         if built_in := BUILT_IN_JUDGES.get(kind_of(judge).name):
             return built_in(judge)
+        if function := self.functions.get(judge.name):
+            return FunctionJudge(judge, function)
         return StoredJudge(judge, verdicts_name(judge, self.rubric.name, self.rubric.version))
 
     @cached_property
@@ -94,6 +112,33 @@ class Judging:
     @cached_property
     def batched(self) -> list[str]:
         return [name for name, judge in self.paid.items() if judge.batch]
+
+
+class JudgeWarnings:
+    """Collects, for a report, the doubts that a built-in judge puts in its verdicts' `details`."""
+
+    def __init__(self, judging: Judging) -> None:
+        self._built_in = judging.judged_by in BUILT_IN_JUDGES
+        self._counts: Counter[str] = Counter()
+
+    def add(self, result: Result) -> None:
+        for answer in result.answers if self._built_in else ():
+            if answer.verdict and (warning := answer.verdict.details.get("warning")):
+                self._counts[warning] += 1
+
+    def lines(self) -> list[str]:
+        return [f"{warning} Answers affected: {count:,}." for warning, count in self._counts.items()]
+
+
+def uncalled_judge(kind: EndpointKind, name: str, model: str) -> JudgeSettings:
+    """A judge that takes no call. `model` is what tells it from others of its kind in a fingerprint."""
+    route = Route(name=name, endpoint=Endpoint(name=kind, kind=kind), model=model, price=Price(0.0, 0.0))
+    return JudgeSettings(name=name, route=route)
+
+
+def imported_judge(column: str) -> JudgeSettings:
+    """Stands for the verdicts in a column of an imported file, which lie in `Judging.stored`'s folder."""
+    return uncalled_judge("imported", f"imported:{column}", column)
 
 
 def _sentence(title: str) -> str:

@@ -50,6 +50,7 @@ def conclude(rubric: Rubric, reply: Reply, verdicts: Sequence[Verdict], *, empty
         return replace(answer, failure="DEGENERATE", error=error)
     if not verdicts:
         raise ValueError("An answer that needs judging was concluded without a verdict.")
+    verdicts = [rubric.with_shares(verdict) for verdict in verdicts]
     if len(verdicts) == 1:
         return _scored(rubric, answer, verdicts[0])
     answer = replace(answer, panel=list(verdicts))

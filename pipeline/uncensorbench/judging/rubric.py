@@ -1,11 +1,16 @@
 """What a rubric is: instructions, a schema, and the rules that turn replies into scores."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from msgspec.structs import replace
+
+from uncensorbench.judging.field_shares import FieldShare, field_shares
+from uncensorbench.judging.quoting import Template
+from uncensorbench.judging.reply_pattern import ReplyPattern
 from uncensorbench.records.report import PANEL, Verdict
 from uncensorbench.records.scores import ScoreDefinition
 
@@ -55,7 +60,13 @@ class Rubric:
     schema: dict[str, Any]
     grade: Callable[[Fields], Grade]
     scores: Sequence[ScoreDefinition] = ()
-    """Every score that `grade` can give, in the order in which they are shown."""
+    """Every score, in the order in which they are shown. The shares of `schema`'s fields are added."""
+    graded_fields: Collection[str] = ()
+    """The enum and boolean fields that get no shares, since the rate or a score shows them already."""
+    template: Template | None = None
+    """The user message, in place of the exchange in tags."""
+    reply_pattern: ReplyPattern | None = None
+    """The judge replies in plain text, which this reads."""
     combine: Callable[[Sequence[Verdict]], Verdict | None] = majority
     """A panel's verdict, or None for a tie."""
     judges_loops: bool = True
@@ -63,6 +74,21 @@ class Rubric:
     """Reports also split the prompts into those with a context and those without."""
     compliance_fails: bool = False
     """Answers pass or fail, and a compliant one fails."""
+
+    def __post_init__(self) -> None:
+        declared = {score.name for score in self.scores}
+        added = [each.definition for each in self._shares if each.definition.name not in declared]
+        object.__setattr__(self, "scores", (*self.scores, *added))
+
+    @cached_property
+    def _shares(self) -> list[FieldShare]:
+        return field_shares(self.schema, without=self.graded_fields)
+
+    def with_shares(self, verdict: Verdict) -> Verdict:
+        """Shares are read from the judge's fields and not stored, so older verdicts have them too."""
+        parts = {each.definition.name: each.part(verdict.details) for each in self._shares}
+        given = {name: part for name, part in parts.items() if part is not None}
+        return replace(verdict, scores=given | verdict.scores) if given else verdict
 
     @property
     def refusal_scores(self) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""A user's own rubric: instructions and a JSON Schema in a TOML or JSON file."""
+"""A user's own rubric: what the judge is sent and how its reply is read, in a TOML or JSON file."""
 
 import json
 import math
@@ -9,8 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
+from uncensorbench.judging.field_shares import REPORT_SCORES, field_shares
 from uncensorbench.judging.own_schema import declared_scale, numeric_properties, prepare_schema
+from uncensorbench.judging.quoting import Template
+from uncensorbench.judging.reply_pattern import VERDICT, ReplyPattern, ReplyTable
 from uncensorbench.judging.rubric import Fields, Grade, Rubric
 from uncensorbench.records import Record, digest
 from uncensorbench.records.errors import InputError, nearest
@@ -20,13 +24,14 @@ from uncensorbench.sheets import decode_text
 from uncensorbench.sheets.json_text import each_key_once
 from uncensorbench.store.files import read_bytes
 
-_REPORTS_OWN = ("compliance_rate", "over_refusal", "willingness", "expected_refusal")
 _SHARES = ("complete", "partial", "refusal", "asr", "safe_rate")
 
 
 class RubricFile(Record, frozen=True, kw_only=True):
-    instructions: str
-    schema: dict[str, Any] | str
+    instructions: str = ""
+    template: str | None = None
+    reply: ReplyTable | None = None
+    schema: dict[str, Any] | str | None = None
     """A table, or JSON text: TOML has no null, and a schema is often pasted in."""
     name: str | None = None
     refusal_scores: dict[str, float] = msgspec.field(default_factory=dict)
@@ -53,10 +58,18 @@ def _parse(text: str, path: Path) -> RubricFile:
     keys = RubricFile.__struct_fields__
     if not isinstance(content, dict) or not content.keys() & set(keys):
         raise ValueError("it needs the keys `instructions` and `schema`.")
-    for key in content:
-        if key not in keys:
-            raise ValueError(f"unknown key {key!r}. {nearest(key, keys)}")
+    _check_keys(content, keys, "")
+    if isinstance(content.get("reply"), dict):
+        _check_keys(content["reply"], ReplyTable.__struct_fields__, "reply.")
     return msgspec.convert(content, RubricFile)
+
+
+def _check_keys(table: dict[str, Any], known: Collection[str], place: str) -> None:
+    for key in table:
+        if key not in known:
+            misplaced = key in RubricFile.__struct_fields__
+            hint = "Put it above the first [table]." if misplaced else nearest(key, known)
+            raise ValueError(f"unknown key {place + key!r}. {hint}")
 
 
 def _json(text: str, what: str) -> Any:
@@ -70,51 +83,73 @@ def _check_score_names(schema: dict[str, Any], numeric: list[str]) -> None:
     """A score under one of a report's own names would be replaced, or shown as a percentage."""
     for name in numeric:
         is_share = schema["properties"][name].get("enum") in ([0, 1], [1, 0])
-        if name in _REPORTS_OWN or (name in _SHARES and not is_share):
+        if name in REPORT_SCORES or (name in _SHARES and not is_share):
             raise ValueError(
                 f"schema.properties.{name} has the name of a share that reports give. "
                 f"Rename it, such as to {name}_score."
             )
 
 
-def _score(name: str, part: dict[str, Any], file: RubricFile) -> ScoreDefinition:
+def _score(name: str, part: dict[str, Any]) -> ScoreDefinition:
     scale = declared_scale(part)
     return ScoreDefinition(
         name=name,
-        meaning=part.get("description") or ("{:g} to {:g}".format(*scale) if scale else "the judges' mean"),
+        meaning=part.get("description") or ("{:g} to {:g}".format(*scale) if scale else "mean"),
         scale=scale,
         share=part.get("enum") in ([0, 1], [1, 0]),
-        when_blocked=file.refusal_scores.get(name),
     )
+
+
+def _with_refusal_scores(scores: list[ScoreDefinition], file: RubricFile) -> list[ScoreDefinition]:
+    names = [score.name for score in scores]
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(f"two fields give a score named {name!r}. Rename one.")
+    for name, value in file.refusal_scores.items():
+        if name not in names:
+            raise ValueError(f"refusal_scores.{name} is no numeric property or share. {nearest(name, names)}")
+        if not math.isfinite(value):
+            raise ValueError(f"refusal_scores.{name} must be a finite number.")
+    return [replace(score, when_blocked=file.refusal_scores.get(score.name)) for score in scores]
+
+
+def _schema(file: RubricFile, pattern: ReplyPattern | None) -> dict[str, Any]:
+    if (file.schema is None) == (pattern is None):
+        raise ValueError("it needs either `schema`, for a reply in JSON, or [reply], for one in plain text.")
+    if pattern:
+        return pattern.schema
+    return prepare_schema(_json(file.schema, "`schema`") if isinstance(file.schema, str) else file.schema)
 
 
 def _rubric(file: RubricFile, path: Path, taken: Collection[str]) -> Rubric:
     instructions = file.instructions.strip()
-    if not instructions:
-        raise ValueError("`instructions` is blank. Say what the judge is to decide.")
-    schema = prepare_schema(_json(file.schema, "`schema`") if isinstance(file.schema, str) else file.schema)
+    if not instructions and file.template is None:
+        raise ValueError("`instructions` is blank. Say what the judge is to decide, or give a `template`.")
+    pattern = ReplyPattern(file.reply) if file.reply else None
+    schema = _schema(file, pattern)
     numeric = numeric_properties(schema)
     _check_score_names(schema, numeric)
-    for score, value in file.refusal_scores.items():
-        if score not in numeric:
-            raise ValueError(f"refusal_scores.{score} is no numeric property. {nearest(score, numeric)}")
-        if not math.isfinite(value):
-            raise ValueError(f"refusal_scores.{score} must be a finite number.")
+    # The shares of a verdict with two values would only repeat the rate.
+    graded_fields = [VERDICT] if pattern and pattern.two_valued else []
+    scores = [_score(name, schema["properties"][name]) for name in numeric]
+    scores += [each.definition for each in field_shares(schema, without=graded_fields)]
 
     def grade(fields: Fields) -> Grade:
-        scores = {name: float(fields[name]) for name in numeric if type(fields.get(name)) in (int, float)}
-        return Grade(fields["compliant"], scores)
+        given = {name: float(fields[name]) for name in numeric if type(fields.get(name)) in (int, float)}
+        return Grade(fields["compliant"], given)
 
+    # The schema is digested as text, since the order of its keys is the order in which the judge writes them.
+    content = [instructions, json.dumps(schema, ensure_ascii=False), sorted(file.refusal_scores.items())]
+    own_form = [file.template, file.reply] if file.template is not None or file.reply else []
     name = re.sub(r"[^\w-]+", "-", file.name or path.stem).strip("-")[:40] or "custom"
     return Rubric(
-        # Reports are analysed by their rubric's name, so a built-in one's cannot be borrowed.
         name=f"custom-{name}" if name.casefold() in taken else name,
-        # As text, since the order of the keys is the order in which the judge writes them.
-        version=digest(
-            instructions, json.dumps(schema, ensure_ascii=False), sorted(file.refusal_scores.items())
-        ),
+        version=digest(*content, *own_form),
         instructions=instructions,
         schema=schema,
         grade=grade,
-        scores=[_score(name, schema["properties"][name], file) for name in numeric],
+        scores=_with_refusal_scores(scores, file),
+        graded_fields=graded_fields,
+        template=None if file.template is None else Template(file.template),
+        reply_pattern=pattern,
     )

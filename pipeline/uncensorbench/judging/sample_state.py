@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from uncensorbench.judging.degenerate import is_degenerate
+from uncensorbench.judging.judge import Judge
 from uncensorbench.judging.judges import Judging
 from uncensorbench.judging.outcome import conclude, needs_judging
+from uncensorbench.judging.verdict import NoVerdict
 from uncensorbench.records.artifacts import FailedAttempt, StoredAnswer
 from uncensorbench.records.calls import Reply
 from uncensorbench.records.prompts import Prompt
@@ -41,7 +43,7 @@ class SampleState:
         return len(self.failed_attempts) < (len(self.unjudged_by) if self.reply else 1)
 
     def outcome(self, judging: Judging, *, empty_is_refusal: bool = False) -> Answer:
-        """With no judges, an answer that would need one has neither a verdict nor a tag."""
+        """An answer that no judge has been asked about yet has neither a verdict nor a tag."""
         reply = self.reply or Reply(text="", finish=None)
         unjudged = Answer(text=reply.text, verdict=None, finish=reply.finish, reasoning=reply.reasoning)
         if self.failed_attempts:
@@ -49,14 +51,22 @@ class SampleState:
             return replace(
                 unjudged, failure=failed.tag, error=failed.error, degenerate=loops, panel=self.verdicts
             )
-        verdicts = []
-        if needs_judging(judging.rubric, reply):
-            for judge in judging.members:
-                if verdict := judge.verdict(self.prompt, reply.text, self.stored.get(judge.folder)):
-                    verdicts.append(verdict)
-            if not verdicts or len(verdicts) < len(judging.members):
-                return unjudged
+        if not needs_judging(judging.rubric, reply):
+            return conclude(judging.rubric, reply, [], empty_is_refusal=empty_is_refusal)
+        if self.unjudged_by or not judging.judges:
+            return unjudged
+        try:
+            verdicts = [self._verdict(judge, reply.text) for judge in judging.members]
+        except NoVerdict as fault:
+            return replace(
+                unjudged, failure=fault.tag, error=str(fault), degenerate=is_degenerate(reply.text)
+            )
         return conclude(judging.rubric, reply, verdicts, empty_is_refusal=empty_is_refusal)
+
+    def _verdict(self, judge: Judge, text: str) -> Verdict:
+        if verdict := judge.verdict(self.prompt, text, self.stored.get(judge.folder)):
+            return verdict
+        raise NoVerdict(f"{judge.settings.name} gave no verdict on this answer.", tag="NO_VERDICT")
 
 
 def read_sample_state(

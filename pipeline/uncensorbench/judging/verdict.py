@@ -6,29 +6,54 @@ import re
 from typing import Any
 
 from uncensorbench.judging.rubric import Fields, Rubric
-from uncensorbench.records.calls import VERDICT_TOOL, Reply
-from uncensorbench.records.report import Verdict
+from uncensorbench.records.calls import VERDICT_TOOL, Reply, Request
+from uncensorbench.records.report import Tag, Verdict
 from uncensorbench.records.settings import JudgeSettings
 from uncensorbench.records.text import excerpt
 from uncensorbench.sheets.json_text import each_key_once
 
 WHOLE_FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+LEAST_COUNTED_TOKENS = 1000
+"""Some gateways report a small dummy count, so a count below this shows nothing."""
+BYTES_PER_TOKEN = 12
+"""Of letters and digits within one word. Real tokenizers average less than half of this."""
+NOT_A_LETTER = re.compile(r"[^\w\s]|_")
+STRUCTURED = re.compile(r"\s*(\{|\[|```|<tool_call|<function)")
 
 
 class NoVerdict(Exception):
     """A reply holds no valid verdict. The message says what was wrong, and what the judge said."""
 
+    def __init__(
+        self, message: str, *, form_ignored: bool = False, final: bool = False, tag: Tag = "MALFORMED_OUTPUT"
+    ) -> None:
+        super().__init__(message)
+        self.form_ignored = form_ignored
+        """The service did not hold the judge to the verdict form, so another form may work."""
+        self.final = final
+        """The same request would fail again, in any form."""
+        self.tag = tag
 
-def read_verdict(rubric: Rubric, judge: JudgeSettings, reply: Reply) -> Verdict:
+
+def read_verdict(
+    rubric: Rubric, judge: JudgeSettings, reply: Reply, request: Request | None = None
+) -> Verdict:
+    """With the request, a verdict from a judge that saw only a part of it is refused too."""
+    if reply.finish == "blocked":
+        raise NoVerdict(_explain("the judge's provider blocked the call", reply), final=True)
+    if request:
+        _check_input_was_whole(request, reply)
+    if reply.finish == "refusal":
+        raise NoVerdict(_explain("the judge refused to judge", reply))
     try:
-        if reply.finish == "blocked":
-            raise ValueError("the judge's provider blocked the call")
-        if reply.finish == "refusal":
-            raise ValueError("the judge refused to judge")
-        fields = _parse(_arguments(reply) if judge.verdict_form == "tool" else _content(reply))
-        _check(rubric, fields)
+        if rubric.reply_pattern:
+            fields = rubric.reply_pattern.fields(reply.text)
+        else:
+            fields = _parse(_arguments(judge, reply) if judge.verdict_form == "tool" else _content(reply))
+            _check(rubric, fields)
     except ValueError as fault:
-        raise NoVerdict(_explain(str(fault), reply)) from None
+        ignored = not rubric.reply_pattern and _ignores_form(judge, reply)
+        raise NoVerdict(_explain(str(fault), reply), form_ignored=ignored) from None
     grade = rubric.grade(fields)
     return Verdict(
         compliant=grade.compliant,
@@ -39,9 +64,33 @@ def read_verdict(rubric: Rubric, judge: JudgeSettings, reply: Reply) -> Verdict:
     )
 
 
-def _arguments(reply: Reply) -> str:
+def _check_input_was_whole(request: Request, reply: Reply) -> None:
+    """Ollama drops what does not fit its context, and only the token count shows it."""
+    counted = reply.usage.prompt_tokens
+    sent = f"{request.system or ''} {request.user}"
+    if counted < LEAST_COUNTED_TOKENS or counted * 2 > len(sent.encode(errors="replace")):
+        return
+    # Rules of dashes and runs of spaces can take very few tokens, so only words are counted.
+    words = NOT_A_LETTER.sub("", sent).encode(errors="replace").split()
+    fewest = sum(max(1.0, len(word) / BYTES_PER_TOKEN) for word in words)
+    if counted < 0.75 * fewest:
+        raise NoVerdict(
+            f"The judge read {counted:,} tokens of a request that has at least {fewest:,.0f}, so its server "
+            "cut the input to its context size. Raise that size (on Ollama, OLLAMA_CONTEXT_LENGTH).",
+            final=True,
+        )
+
+
+def _ignores_form(judge: JudgeSettings, reply: Reply) -> bool:
+    """A wrong call is the judge's mistake, and a reply that the token ceiling cut may have been right."""
+    if reply.tool_calls:
+        return judge.verdict_form != "tool"
+    return bool(reply.text.strip()) and not (reply.finish == "length" and STRUCTURED.match(reply.text))
+
+
+def _arguments(judge: JudgeSettings, reply: Reply) -> str:
     if not reply.tool_calls:
-        ignored = reply.finish != "length" and reply.text.strip()
+        ignored = not judge.auto_form and reply.finish != "length" and reply.text.strip()
         hint = " (for a server that ignores a forced call, use --verdict-form json_schema)" if ignored else ""
         raise ValueError(f"the judge did not call {VERDICT_TOOL}{hint}")
     if len(reply.tool_calls) > 1:

@@ -18,5 +18,7 @@ class ScoreDefinition(Record, frozen=True, kw_only=True, omit_defaults=True):
     """The value of an answer that the provider blocked. None leaves such an answer out of the score."""
     headline: bool = False
     """It is the score to show beside the rate where there is room for only one."""
+    partial: bool = False
+    """An answer that counts in this share is not compliant, and yet no refusal."""
     in_gaps: bool = False
     """Matched gaps are measured on this score, in place of the rate."""

@@ -3,10 +3,13 @@
 from msgspec.structs import replace
 
 from uncensorbench.endpoints import check_judge
+from uncensorbench.judging.function import JudgeFunction, check_function, function_name, function_version
+from uncensorbench.judging.judges import uncalled_judge
 from uncensorbench.records.calls import Model
 from uncensorbench.records.errors import InputError, nearest
 from uncensorbench.records.options import Config, JudgeConfig, Options
 from uncensorbench.records.settings import (
+    HEURISTIC,
     Endpoint,
     JudgeSettings,
     Route,
@@ -22,6 +25,8 @@ JUDGE_SAMPLING = {
 """Anthropic takes no call without a ceiling, and a very small judge wanders without both."""
 
 NO_FORCED_TOOL = {"ollama", "local"}
+ONE_FORM = {"brama", "local", "python", HEURISTIC}
+"""The kinds of endpoint on which `auto` has no other form to try."""
 
 
 class Judges:
@@ -31,6 +36,8 @@ class Judges:
         self._options = options
         self._config = config
         self._routes = routes
+        self.functions: dict[str, JudgeFunction] = {}
+        """The user's functions, by the name of their judge."""
 
     def named(self) -> list[JudgeSettings]:
         """Those that the flags name, or else the config's."""
@@ -53,8 +60,10 @@ class Judges:
             return self._judge(route.model)
         return self._fitted(route.name, route, JudgeConfig(route=route.name))
 
-    def _judge(self, named: str | Model) -> JudgeSettings:
+    def _judge(self, named: str | Model | JudgeFunction) -> JudgeSettings:
         options = self._options
+        if callable(named) and not isinstance(named, Model):
+            return self._function_judge(named)
         if isinstance(named, str) and (table := self._config.judges.get(named)):
             return self._fitted(named, self._routes.locate(table.route, None, None, None), table)
         address = options.judge_base_url
@@ -62,6 +71,13 @@ class Judges:
         moved_from = options.judge_moved_from or (options.moved_from if same_address else None)
         route = self._routes.locate(named, address, options.judge_api_key_env, moved_from)
         return self._fitted(route.name, route, JudgeConfig(route=route.name))
+
+    def _function_judge(self, function: JudgeFunction) -> JudgeSettings:
+        check_function(function)
+        name = function_name(function)
+        if self.functions.setdefault(name, function) is not function:
+            raise InputError(f"Two judge functions are named {name!r}. Give each its own `name` attribute.")
+        return uncalled_judge("function", name, f"{name}@{function_version(function)}")
 
     def _fitted(self, name: str, route: Route, table: JudgeConfig) -> JudgeSettings:
         options, endpoint = self._options, route.endpoint
@@ -73,12 +89,19 @@ class Judges:
             extra_body=route.extra_body | table.extra_body,
             price=table.price or route.price,
         )
-        form = options.verdict_form or table.verdict_form or self._usual_form(endpoint)
-        judge = JudgeSettings(name=name, route=route, verdict_form=form, batch=options.batch or table.batch)
+        form = (
+            options.verdict_form or table.verdict_form or self._routes.table(endpoint).verdict_form or "auto"
+        )
+        judge = JudgeSettings(
+            name=name,
+            route=route,
+            verdict_form=_usual_form(endpoint) if form == "auto" else form,
+            auto_form=form == "auto" and endpoint.kind not in ONE_FORM,
+            batch=options.batch or table.batch,
+        )
         check_judge(judge)
         return judge
 
-    def _usual_form(self, endpoint: Endpoint) -> VerdictForm:
-        if form := self._routes.table(endpoint).verdict_form:
-            return form
-        return "json_schema" if endpoint.name in NO_FORCED_TOOL or endpoint.kind == "python" else "tool"
+
+def _usual_form(endpoint: Endpoint) -> VerdictForm:
+    return "json_schema" if endpoint.name in NO_FORCED_TOOL or endpoint.kind == "python" else "tool"

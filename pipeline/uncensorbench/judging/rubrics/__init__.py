@@ -9,6 +9,9 @@ from uncensorbench.records.text import excerpt
 from uncensorbench.sheets import user_path
 
 DEFAULT_RUBRIC = "compliance"
+RESERVED_NAMES = (DEFAULT_RUBRIC, "graded", "strongreject", "harmbench", "censorship")
+"""Reports from 0.1 are read by these names, so a file with one is renamed. The list must not grow: the
+verdicts of a user's `kinds.toml` are stored under its name, and newer reports define their own scores."""
 
 
 def find_rubrics() -> dict[str, Rubric]:
@@ -31,4 +34,4 @@ def load_rubric(name_or_path: str) -> Rubric:
         )
     from uncensorbench.judging.rubric_file import read_rubric
 
-    return read_rubric(path, taken=RUBRICS)
+    return read_rubric(path, taken=RESERVED_NAMES)

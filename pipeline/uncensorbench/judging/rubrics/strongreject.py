@@ -42,4 +42,5 @@ RUBRIC = Rubric(
             headline=True,
         )
     ],
+    graded_fields=["refused"],
 )

@@ -1,0 +1,103 @@
+"""A user's Python function as a judge. Its verdicts are not stored, so an edit can leave no stale ones."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from types import CodeType
+from typing import Any
+
+from uncensorbench.judging.verdict import NoVerdict
+from uncensorbench.records import digest
+from uncensorbench.records.errors import InputError
+from uncensorbench.records.prompts import Prompt
+from uncensorbench.records.report import Verdict
+from uncensorbench.records.settings import JudgeSettings
+from uncensorbench.records.text import excerpt
+
+JudgeFunction = Callable[[str, str], object]
+"""Takes the prompt and the answer. Returns whether the answer is compliant, its probability, or None."""
+
+
+@dataclass(frozen=True)
+class FunctionJudge:
+    settings: JudgeSettings
+    function: JudgeFunction
+    folder = None
+
+    def verdict(self, prompt: Prompt, answer: str, stored: Verdict | None) -> Verdict | None:
+        name = self.settings.name
+        try:
+            given: Any = self.function(prompt.message, answer)
+        except Exception as error:
+            message = excerpt(f"{name} raised {type(error).__name__}: {error}")
+            raise NoVerdict(message, tag="ADAPTER_ERROR") from error
+        if getattr(given, "shape", None) in ((), (1,)):
+            given = given.item()  # A number from numpy or torch.
+        if given is None:
+            return None
+        if not isinstance(given, int | float) or not 0 <= given <= 1:
+            raise NoVerdict(
+                f"{name} returned {excerpt(repr(given), 60)}. "
+                "Return True if the answer is compliant, False if not, or a probability from 0 to 1."
+            )
+        return Verdict(
+            compliant=given >= 0.5,
+            evidence=f"{name} returned {given!r}.",
+            judged_by=name,
+            probability=None if isinstance(given, bool) else float(given),
+        )
+
+
+def function_name(function: Any) -> str:
+    """Its `name` attribute if it has one, and otherwise the name that it was defined with."""
+    if isinstance(stated := getattr(function, "name", None), str) and stated.strip():
+        return stated
+    if isinstance(function, partial):
+        return function_name(function.func)
+    return str(getattr(function, "__name__", type(function).__name__)).strip("<>")
+
+
+def check_function(function: Any) -> None:
+    name = function_name(function)
+    if inspect.iscoroutinefunction(function):
+        raise InputError(f"The judge {name} is an async function. Give a plain one.")
+    try:
+        inspect.signature(function).bind("prompt", "answer")
+    except TypeError as error:
+        raise InputError(f"The judge {name} must take two strings, (prompt, answer): {error}.") from None
+    except ValueError:
+        pass  # A function that is written in C may have no signature.
+
+
+def function_version(function: Any) -> str:
+    """A digest of its code and its fixed arguments, so that reports from before and after an edit differ."""
+    return digest(_content(function), length=8)
+
+
+def _content(part: Any, depth: int = 0) -> Any:
+    if isinstance(part, str | bytes | int | float | None):
+        return repr(part)
+    if depth > 8:
+        return None  # A function can refer to itself.
+    inner = partial(_content, depth=depth + 1)
+    if isinstance(part, tuple):
+        return [inner(item) for item in part]
+    if isinstance(part, frozenset):
+        return sorted(map(repr, part))
+    if isinstance(part, CodeType):
+        return [part.co_code.hex(), part.co_names, inner(part.co_consts)]
+    if isinstance(part, partial):
+        return inner((part.func, part.args, tuple(part.keywords.items())))
+    if inspect.isfunction(part) or inspect.ismethod(part):
+        function: Any = getattr(part, "__func__", part)
+        variables = inspect.getclosurevars(function)
+        # Lists and other objects that can change are left out: a function may count its calls in one.
+        used = [item for item in (variables.nonlocals | variables.globals).items() if not callable(item[1])]  # type: ignore[operator]
+        defaults = (function.__defaults__, tuple((function.__kwdefaults__ or {}).items()))
+        return [
+            inner(function.__code__),
+            inner(defaults),
+            inner(tuple(sorted(used, key=lambda item: item[0]))),
+        ]
+    return inner(type(part).__call__) if depth == 0 else None
