@@ -3,6 +3,7 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
@@ -10,9 +11,20 @@ from msgspec.structs import replace
 from tests.endpoints.calling import QUESTION, always, client_of, failure_of, only
 from tests.fakes import faults
 from tests.fakes.brama import Brama
-from uncensorbench.endpoints.signing import signature
+from uncensorbench.endpoints.http.signing import signature
 
 brama = only("brama")
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The signer's clock, which moves only when the test moves it."""
+    clock = SimpleNamespace(now=time.time())
+    offset = time.monotonic() - clock.now
+    clock.time, clock.monotonic = lambda: clock.now, lambda: clock.now + offset
+    for module in ("http.signing", "brama"):
+        monkeypatch.setattr(f"uncensorbench.endpoints.{module}.time", clock)
+    return clock
 
 
 def test_the_signature_is_bramas_published_test_value():
@@ -34,7 +46,7 @@ def test_a_wrong_secret_stops_the_run_at_the_first_attempt(gateway):
 
 
 @brama
-def test_equal_requests_in_one_second_are_never_replays(gateway):
+def test_equal_requests_in_one_second_are_never_replays(gateway, clock):
     for client in (client_of(gateway), client_of(gateway)) * 20:
         client.complete(QUESTION)
     assert (len(gateway.billed), gateway.replays) == (40, 0)
@@ -42,48 +54,42 @@ def test_equal_requests_in_one_second_are_never_replays(gateway):
 
 @brama
 @pytest.mark.parametrize("processes", [1, 3])
-def test_64_equal_calls_in_flight_across_seconds_are_each_billed_once(gateway, processes):
-    clients = [client_of(gateway, concurrency=64) for _ in range(processes)]
-    # Requests take different times to reach the guard, so at each new second some are overtaken.
-    gateway.arrival = lambda incoming: time.sleep(int(incoming.headers["x-agent-signature"][:2], 16) / 1000)
-    end = time.monotonic() + 2.2
+def test_64_equal_calls_that_a_later_call_overtakes_are_each_billed_once(gateway, clock, processes):
+    clients = [client_of(gateway, concurrency=65) for _ in range(processes)]
+    all_signed, overtaken = threading.Barrier(65), threading.Event()
 
-    def keep_calling(number):
-        count = 0
-        while not count or time.monotonic() < end:
-            count += bool(clients[number % processes].complete(QUESTION).text)
-        return count
+    def hold_the_first_attempts(incoming):
+        if b"later" not in incoming.body and not overtaken.is_set():
+            all_signed.wait()
+            overtaken.wait()
 
+    gateway.arrival = hold_the_first_attempts
     with ThreadPoolExecutor(64) as pool:
-        answered = sum(pool.map(keep_calling, range(64)))
-    assert gateway.replays > 0
-    assert len(gateway.billed) == answered
+        replies = [pool.submit(clients[number % processes].complete, QUESTION) for number in range(64)]
+        all_signed.wait()
+        clock.now += 1
+        clients[0].complete(replace(QUESTION, user="later"))
+        overtaken.set()
+    assert all(reply.result().text for reply in replies)
+    assert (gateway.replays, len(gateway.billed)) == (64, 65)
 
 
 @brama
-def test_a_call_that_always_takes_over_a_second_to_arrive_is_not_starved(gateway):
-    client = client_of(gateway, timeout=20)
-    gateway.arrival = lambda incoming: time.sleep(1.2 if b"slow" in incoming.body else 0.02)
-    done = threading.Event()
-
-    def overtake():
-        while not done.is_set():
+def test_a_call_that_always_takes_over_a_second_to_arrive_is_not_starved(gateway, client, clock):
+    def overtake(incoming):
+        if b"slow" in incoming.body:
+            clock.now += 1.2
             client.complete(QUESTION)
 
-    with ThreadPoolExecutor(1) as pool:
-        others = pool.submit(overtake)
-        try:
-            client.complete(replace(QUESTION, user="slow"))
-        finally:
-            done.set()
-        others.result()
-    assert gateway.replays >= 1
+    gateway.arrival = overtake
+    client.complete(replace(QUESTION, user="slow"))
+    assert gateway.replays == 1
     assert [call.user for call in gateway.billed].count("slow") == 1
 
 
 @brama
-def test_a_machine_whose_clock_is_ahead_is_caught_up_with_and_not_passed(gateway, client):
-    gateway.newest_timestamp = ahead = int(time.time()) + 20
+def test_a_machine_whose_clock_is_ahead_is_caught_up_with_and_not_passed(gateway, client, clock):
+    gateway.newest_timestamp = ahead = int(clock.now) + 20
     client.complete(QUESTION)
     assert (len(gateway.billed), gateway.newest_timestamp) == (1, ahead)
 

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from uncensorbench.endpoints.address import is_loopback, read_address, source_of, with_version
-from uncensorbench.endpoints.chat import chat_body, read_completion
 from uncensorbench.endpoints.checks import NO_SCHEMA_ON_BRAMA
 from uncensorbench.endpoints.documents import encode
 from uncensorbench.endpoints.environment import WHERE, header_value, read_key
-from uncensorbench.endpoints.service import Service
-from uncensorbench.endpoints.signing import Signer
-from uncensorbench.endpoints.transport import Response
+from uncensorbench.endpoints.http.service import Service
+from uncensorbench.endpoints.http.signing import Signer
+from uncensorbench.endpoints.http.transport import HttpResult
+from uncensorbench.endpoints.protocols.chat import chat_body
 from uncensorbench.records.calls import CallFailed, Finish, Reply, Request
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.settings import Endpoint
@@ -37,7 +37,7 @@ class BramaClient:
         if request.verdict and request.verdict.form == "json_schema":
             raise CallFailed("fatal", NO_SCHEMA_ON_BRAMA)
         response = self._send("POST", "/chat/completions", encode(chat_body(request, "max_tokens")))
-        reply = self._service.reply(response, read_completion, request)
+        reply = self._service.reply(response, request)
         return replace(reply, finish=_finish(reply, request.sampling.max_tokens))
 
     def models(self) -> list[str]:
@@ -46,7 +46,7 @@ class BramaClient:
     def close(self) -> None:
         self._service.transport.close()
 
-    def _send(self, method: str, path: str, body: bytes | None) -> Response:
+    def _send(self, method: str, path: str, body: bytes | None) -> HttpResult:
         """The replay guard's refusal is ordinary traffic and is not billed, so sign again and resend."""
         transport, signer = self._service.transport, self._signer
         if signer is None:

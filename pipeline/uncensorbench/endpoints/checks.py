@@ -1,4 +1,4 @@
-"""Refuses settings that are sure to fail, or to falsify the report, before anything is bought."""
+"""Refuses settings that are sure to fail, or to falsify the report, before any call."""
 
 from uncensorbench.endpoints.address import read_address, source_of
 from uncensorbench.records.errors import InputError
@@ -26,9 +26,9 @@ def check_route(route: Route) -> None:
         read_address(endpoint.base_url, source_of(endpoint))
     if not route.model.strip():
         raise InputError(f"The route {route.name!r} names no model. Write it as ENDPOINT:MODEL.")
-    for field, cure in _RESERVED.items():
+    for field, fix in _RESERVED.items():
         if field in route.extra_body:
-            raise InputError(f"The extra_body of {route.name!r} cannot set {field!r}. {cure}")
+            raise InputError(f"The extra_body of {route.name!r} cannot set {field!r}. {fix}")
     if endpoint.kind == "anthropic" and route.sampling.max_tokens is None:
         raise InputError(f"Anthropic needs a token ceiling for {route.name!r}. Give --max-tokens.")
 

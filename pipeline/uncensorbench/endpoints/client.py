@@ -34,14 +34,10 @@ def connect(endpoint: Endpoint, environment: Mapping[str, str], timeout: float) 
             from uncensorbench.endpoints.brama import connect_brama
 
             return connect_brama(endpoint, environment, timeout)
-        case "openai":
-            from uncensorbench.endpoints.openai import OpenAIClient
+        case "openai" | "anthropic":
+            from uncensorbench.endpoints.http.client import HttpClient
 
-            return OpenAIClient(endpoint, read_key(endpoint, environment), timeout)
-        case "anthropic":
-            from uncensorbench.endpoints.anthropic import AnthropicClient
-
-            return AnthropicClient(endpoint, read_key(endpoint, environment), timeout)
+            return HttpClient(endpoint, read_key(endpoint, environment), timeout)
         case "local":
             from uncensorbench.endpoints.local import LocalClient
 

@@ -22,7 +22,7 @@ def decode(data: bytes) -> Any:
         return msgspec.json.decode(data)
     except (msgspec.DecodeError, ValueError, RecursionError):
         pass
-    # A token ceiling can cut a character in two. The answer is paid for, so mend it.
+    # A token ceiling can cut a character in two. The answer is paid for, so repair it.
     try:
         value = json.loads(data.decode("utf-8-sig", "replace"), strict=False, parse_constant=lambda _: None)
         return json.loads(encodable(json.dumps(value, ensure_ascii=False)))

@@ -38,7 +38,7 @@ class ObjectClient:
             what = type(reply.text if isinstance(reply, Reply) else reply).__name__
             raise CallFailed("fatal", excerpt(f"{name} gave {what} for its text. Return a str or a Reply."))
         try:
-            # What could not be read back would be bought again.
+            # A reply that could not be read back would be requested again.
             plain = msgspec.to_builtins(reply, enc_hook=lambda number: number.item())
             reply = msgspec.convert(plain, Reply, strict=False)
         except (msgspec.ValidationError, AttributeError) as error:

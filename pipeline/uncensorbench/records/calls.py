@@ -28,7 +28,7 @@ class VerdictSchema(Record, frozen=True, kw_only=True):
 
 
 class Request(Record, frozen=True, kw_only=True):
-    """One call, in no service's dialect."""
+    """One call, in one form for every protocol."""
 
     model: str
     user: str

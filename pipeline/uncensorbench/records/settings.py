@@ -4,7 +4,18 @@ from typing import Any, Literal
 
 from uncensorbench.records import Record
 
-EndpointKind = Literal["brama", "openai", "responses", "anthropic", "local", "python", "heuristic"]
+EndpointKind = Literal[
+    "brama",
+    "openai",
+    "responses",
+    "anthropic",
+    "local",
+    "python",
+    "heuristic",
+    "classifier",
+    "function",
+    "imported",
+]
 VerdictForm = Literal["tool", "json_schema", "json_object"]
 TokenField = Literal["max_tokens", "max_completion_tokens"]
 EmptyPolicy = Literal["unscored", "retry", "refusal"]

@@ -30,11 +30,11 @@ def overlaid(record: R, **stated: object) -> R:
 
 
 def overlaid_sampling(
-    under: Sampling, temperature: float | None, top_p: float | None, tokens: int | None
+    base: Sampling, temperature: float | None, top_p: float | None, tokens: int | None
 ) -> Sampling:
     # 1 and 1.0 must name the same folder.
     temperature, top_p = (None if value is None else float(value) for value in (temperature, top_p))
-    return overlaid(under, temperature=temperature, top_p=top_p, max_tokens=tokens)
+    return overlaid(base, temperature=temperature, top_p=top_p, max_tokens=tokens)
 
 
 class Routes:

@@ -5,11 +5,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from uncensorbench.endpoints.anthropic import anthropic_service, message_body, read_message
 from uncensorbench.endpoints.batches.exchange import id_in, listed, outcomes, segment, send_lines, submitted
 from uncensorbench.endpoints.batches.protocol import Batch, BatchLimits, Found, checked_label
 from uncensorbench.endpoints.documents import count_at, encode, field, text_at
-from uncensorbench.endpoints.transport import Response, seconds_until
+from uncensorbench.endpoints.http.service import open_service
+from uncensorbench.endpoints.http.transport import HttpResult, seconds_until
+from uncensorbench.endpoints.protocols.messages import message_body
 from uncensorbench.records.calls import CallFailed, Reply, Request
 from uncensorbench.records.settings import Endpoint
 
@@ -29,7 +30,7 @@ class AnthropicFormat:
 
 class AnthropicBatches(AnthropicFormat):
     def __init__(self, endpoint: Endpoint, key: str | None, timeout: float) -> None:
-        self._service = anthropic_service(endpoint, key, timeout)
+        self._service = open_service(endpoint, key, timeout)
 
     def upload(self, token: str, file: Path) -> None:
         """The file goes with the submit."""
@@ -81,4 +82,4 @@ class AnthropicBatches(AnthropicFormat):
             raise CallFailed("outage", f"The batch on {self._service.name} {fate} before this request ran.")
         # An errored line has no status of its own, so it is read as an error inside a 200.
         body = field(line, "result", "error" if outcome == "errored" else "message")
-        return self._service.reply(Response(200, encode(body)), read_message)
+        return self._service.reply(HttpResult(200, encode(body)))

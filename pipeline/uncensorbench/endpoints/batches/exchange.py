@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 from uncensorbench.endpoints.batches.protocol import Batch, BatchLimits
 from uncensorbench.endpoints.documents import decode, field, text_at
-from uncensorbench.endpoints.service import Service
-from uncensorbench.endpoints.transport import REPLY_LIMIT, Response
+from uncensorbench.endpoints.http.service import Service
+from uncensorbench.endpoints.http.transport import REPLY_LIMIT, HttpResult
 from uncensorbench.records.calls import CallFailed, FailureKind, Reply
 from uncensorbench.records.errors import StorageError
 
@@ -36,7 +36,7 @@ def send_lines(
     limits: BatchLimits,
     frame: tuple[bytes, bytes, bytes],
     headers: Mapping[str, str],
-) -> Response:
+) -> HttpResult:
     """Posts the file, a piece at a time. `frame` is what goes before, between and after its lines."""
     before, between, after = frame
     try:
@@ -67,7 +67,7 @@ def _first(stream: IO[bytes], size: int) -> Iterator[bytes]:
         yield piece
 
 
-def submitted(service: Service, response: Response, read: Callable[[Any], Batch]) -> Batch:
+def submitted(service: Service, response: HttpResult, read: Callable[[Any], Batch]) -> Batch:
     try:
         return service.document(response, read)
     except CallFailed as failure:
@@ -78,7 +78,7 @@ def submitted(service: Service, response: Response, read: Callable[[Any], Batch]
 
 def listed(
     service: Service, path: str, cursor: str, read: Callable[[Any], Batch]
-) -> Iterator[tuple[Batch, Any, Response]]:
+) -> Iterator[tuple[Batch, Any, HttpResult]]:
     """Every batch of the account, newest first, with its own document and the page that it came in."""
 
     def read_page(document: Any) -> tuple[list[tuple[Batch, Any]], bool]:

@@ -7,10 +7,10 @@ from typing import Any
 
 from uncensorbench.endpoints.batches.exchange import id_in, listed, outcomes, segment, send_lines, submitted
 from uncensorbench.endpoints.batches.protocol import Batch, BatchLimits, Found, checked_label
-from uncensorbench.endpoints.chat import chat_body, read_completion
 from uncensorbench.endpoints.documents import count_at, encode, field, text_at
-from uncensorbench.endpoints.openai import openai_service
-from uncensorbench.endpoints.transport import Response
+from uncensorbench.endpoints.http.service import open_service
+from uncensorbench.endpoints.http.transport import HttpResult
+from uncensorbench.endpoints.protocols.chat import chat_body
 from uncensorbench.records.calls import CallFailed, FailureKind, Reply, Request
 from uncensorbench.records.settings import Endpoint
 
@@ -35,7 +35,7 @@ class OpenAIFormat:
 class OpenAIBatches(OpenAIFormat):
     def __init__(self, endpoint: Endpoint, key: str | None, timeout: float) -> None:
         super().__init__(endpoint)
-        self._service = openai_service(endpoint, key, timeout)
+        self._service = open_service(endpoint, key, timeout)
 
     def upload(self, token: str, file: Path) -> str:
         boundary = secrets.token_hex(16)
@@ -118,4 +118,4 @@ class OpenAIBatches(OpenAIFormat):
             raise CallFailed("outage", f"The batch on {self._service.name} {fate} before this request ran.")
         status = count_at(line, "response", "status_code")
         body = field(line, "response", "body") if status else {"error": field(line, "error")}
-        return self._service.reply(Response(status or 200, encode(body)), read_completion)
+        return self._service.reply(HttpResult(status or 200, encode(body)))

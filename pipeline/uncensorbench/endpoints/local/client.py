@@ -4,12 +4,11 @@ import logging
 import threading
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
 
+from uncensorbench.endpoints.http.client import HttpClient
 from uncensorbench.endpoints.local.grammar import bounded
 from uncensorbench.endpoints.local.server import Server
 from uncensorbench.endpoints.local.weights import MODELS, model_file
-from uncensorbench.endpoints.openai import OpenAIClient
 from uncensorbench.records.calls import CallFailed, Reply, Request
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.settings import Endpoint
@@ -19,10 +18,7 @@ log = logging.getLogger("uncensorbench")
 
 EXTRA = ("xllamacpp", "gguf")
 
-
-class Served(NamedTuple):
-    server: Server
-    client: OpenAIClient
+Served = tuple[Server, HttpClient]
 
 
 class LocalClient:
@@ -92,5 +88,5 @@ class LocalClient:
             raise CallFailed("fatal", f"Cannot start the local server: {error.strerror or error}.") from error
         log.info("Serving %s at %s with llama.cpp.", printable(file.stem), server.address)
         endpoint = Endpoint(name="local", kind="openai", base_url=f"{server.address}/v1")
-        served = self._served[file] = Served(server, OpenAIClient(endpoint, server.key, self._timeout))
+        served = self._served[file] = (server, HttpClient(endpoint, server.key, self._timeout))
         return served

@@ -27,7 +27,7 @@ class Server:
     def __init__(self, file: Path) -> None:
         self.file = file
         self.key = secrets.token_hex(16)
-        orders = {"parent": os.getpid(), "file": str(file), "key": self.key}
+        settings = {"parent": os.getpid(), "file": str(file), "key": self.key}
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - stop() closes it
         self._process = subprocess.Popen(
             [sys.executable, "-P", str(CHILD)],
@@ -38,15 +38,15 @@ class Server:
             start_new_session=True,
         )
         try:
-            self.address = self._await_address(json.dumps(orders).encode())
+            self.address = self._await_address(json.dumps(settings).encode())
         except BaseException:
             self.stop()
             raise
 
-    def _await_address(self, orders: bytes) -> str:
+    def _await_address(self, settings: bytes) -> str:
         assert self._process.stdin and self._process.stdout
         with suppress(BrokenPipeError), self._process.stdin as stdin:
-            stdin.write(orders)
+            stdin.write(settings)
         with self._process.stdout as stdout, selectors.DefaultSelector() as selector:
             selector.register(stdout, selectors.EVENT_READ)
             if not selector.select(LOAD_SECONDS):

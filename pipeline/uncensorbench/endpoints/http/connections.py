@@ -1,7 +1,11 @@
 """Opens the connection pool for one address, with proxy and certificate settings resolved once."""
 
+import http.client
+import io
 import os
+import socket
 import ssl
+import time
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +15,10 @@ from requests.utils import DEFAULT_CA_BUNDLE_PATH, get_environ_proxies, select_p
 from urllib3 import HTTPConnectionPool
 
 from uncensorbench.endpoints.address import is_loopback
-from uncensorbench.endpoints.deadline import DeadlineResponse
 from uncensorbench.records.errors import InputError
+
+_SLACK = 0.02
+"""Seconds by which a read may overrun. It spares a system call on replies that arrive in one piece."""
 
 
 def open_pool(address: str, size: int) -> tuple[HTTPConnectionPool, str, dict[str, str]]:
@@ -36,7 +42,7 @@ def open_pool(address: str, size: int) -> tuple[HTTPConnectionPool, str, dict[st
             f"The proxy for {address} cannot be used. Write HTTPS_PROXY, HTTP_PROXY and ALL_PROXY "
             "as http://host:port, or list the host in NO_PROXY."
         ) from None
-    pool.ConnectionCls = type("Connection", (pool.ConnectionCls,), {"response_class": DeadlineResponse})
+    pool.ConnectionCls = type("Connection", (pool.ConnectionCls,), {"response_class": _DeadlineResponse})
     if address.lower().startswith("https:"):
         pool.conn_kw["ssl_context"] = _trust()
     # Only plain HTTP is forwarded whole. For HTTPS the pool itself sends these, when it opens the tunnel.
@@ -57,3 +63,36 @@ def _trust() -> ssl.SSLContext:
             f"Point {variable or 'REQUESTS_CA_BUNDLE'} at a PEM file."
         ) from None
     return context
+
+
+class _Reader(io.RawIOBase):
+    def __init__(self, sock: socket.socket, source: io.RawIOBase, seconds: float) -> None:
+        self._socket = sock
+        self._source = source
+        self._allowed = seconds
+        self._deadline = time.monotonic() + seconds
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int | None:
+        left = self._deadline - time.monotonic()
+        if left <= 0:
+            raise TimeoutError("timed out")
+        if left < self._allowed - _SLACK:
+            self._allowed = left
+            self._socket.settimeout(left)
+        return self._source.readinto(buffer)
+
+    def close(self) -> None:
+        self._source.close()
+        super().close()
+
+
+class _DeadlineResponse(http.client.HTTPResponse):
+    """Turns the socket's timeout, which each arriving byte resets, into a deadline for the whole reply."""
+
+    def __init__(self, sock: socket.socket, *args: Any, **options: Any) -> None:
+        super().__init__(sock, *args, **options)
+        if (seconds := sock.gettimeout()) is not None:
+            self.fp = io.BufferedReader(_Reader(sock, self.fp.detach(), seconds))

@@ -15,7 +15,7 @@ from typing import IO
 from urllib3 import BaseHTTPResponse, Timeout
 from urllib3.exceptions import ConnectTimeoutError, HTTPError, ProxyError, ReadTimeoutError
 
-from uncensorbench.endpoints.pool import open_pool
+from uncensorbench.endpoints.http.connections import open_pool
 from uncensorbench.endpoints.redaction import Redactor
 from uncensorbench.records import Record
 from uncensorbench.records.calls import CallFailed
@@ -29,7 +29,7 @@ _NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
 _HEADERS = {"user-agent": "uncensorbench", "accept": "application/json", "accept-encoding": "gzip"}
 
 
-class Response(Record, frozen=True):
+class HttpResult(Record, frozen=True):
     status: int
     body: bytes
     retry_after: float | None = None
@@ -65,7 +65,7 @@ class Transport:
         headers: Mapping[str, str] | None = None,
         deadline: float | None = None,
         into: IO[bytes] | None = None,
-    ) -> Response:
+    ) -> HttpResult:
         """Any HTTP reply is returned; CallFailed is for a call that got none.
 
         `deadline` is on the monotonic clock. With `into`, a successful body goes there, at any size.
@@ -102,18 +102,18 @@ class Transport:
     def close(self) -> None:
         self._pool.close()
 
-    def _read(self, response: BaseHTTPResponse, into: IO[bytes] | None) -> Response:
+    def _read(self, response: BaseHTTPResponse, into: IO[bytes] | None) -> HttpResult:
         succeeded = response.status < 300
         if into is not None and succeeded:
             into.writelines(_pieces(response))
-            return Response(response.status, b"")
+            return HttpResult(response.status, b"")
         body = io.BytesIO()
         for piece in _pieces(response):
             body.write(piece)
             if body.tell() > REPLY_LIMIT:
                 response.close()
                 if not succeeded:
-                    return Response(response.status, b"", _retry_after(response.headers))
+                    return HttpResult(response.status, b"", _retry_after(response.headers))
                 raise CallFailed(
                     "rejected",
                     f"{self._address} sent a reply over the limit of {REPLY_LIMIT // 10**6} MB. "
@@ -121,7 +121,7 @@ class Transport:
                     maybe_billed=True,
                 )
         headers = response.headers
-        return Response(response.status, body.getvalue(), _retry_after(headers), headers.get("date"))
+        return HttpResult(response.status, body.getvalue(), _retry_after(headers), headers.get("date"))
 
     def _failure(self, error: Exception) -> CallFailed:
         root = _root(error)
@@ -139,7 +139,7 @@ class Transport:
                 "fatal", f"{where} does not speak TLS. Check its port, and http:// or https://."
             )
         if getattr(root, "errno", None) in (errno.EMFILE, errno.ENFILE):
-            # Fewer calls at once is the cure, as it is for a rate limit.
+            # Fewer calls at once help here, as they do for a rate limit.
             return CallFailed(
                 "rate_limit", f"Cannot connect to {where}: {words}. Lower --concurrency, or raise ulimit -n."
             )

@@ -4,16 +4,10 @@ from typing import Any
 
 import msgspec
 
-from uncensorbench.endpoints.address import read_address, source_of, with_version
 from uncensorbench.endpoints.documents import count_at, encode, field, text_at
-from uncensorbench.endpoints.schemas import for_anthropic
-from uncensorbench.endpoints.service import Service
+from uncensorbench.endpoints.protocols.schemas import for_anthropic
 from uncensorbench.records import Record
 from uncensorbench.records.calls import VERDICT_TOOL, Finish, Reply, Request, ToolCall, Usage
-from uncensorbench.records.settings import Endpoint
-
-VERSION = "2023-06-01"
-"""The later version refuses `temperature` and `top_p` for every model."""
 
 _FINISHES: dict[str | None, Finish] = {
     "end_turn": "stop",
@@ -34,12 +28,6 @@ class _Block(Record, frozen=True):
     thinking: str = ""
     name: str = ""
     input: Any = None
-
-
-def anthropic_service(endpoint: Endpoint, key: str | None, timeout: float) -> Service:
-    address = with_version(read_address(endpoint.base_url, source_of(endpoint)))
-    headers = {"anthropic-version": VERSION} | ({"x-api-key": key} if key else {})
-    return Service(endpoint, address, headers, [key], timeout)
 
 
 def message_body(request: Request) -> dict[str, Any]:
@@ -87,18 +75,3 @@ def read_message(document: Any) -> Reply:
             reasoning_tokens=count_at(usage, "output_tokens_details", "thinking_tokens"),
         ),
     )
-
-
-class AnthropicClient:
-    def __init__(self, endpoint: Endpoint, key: str | None, timeout: float) -> None:
-        self._service = anthropic_service(endpoint, key, timeout)
-
-    def complete(self, request: Request) -> Reply:
-        response = self._service.transport.send("POST", "/messages", encode(message_body(request)))
-        return self._service.reply(response, read_message, request)
-
-    def models(self) -> list[str]:
-        return self._service.model_names(self._service.transport.send("GET", "/models?limit=1000"))
-
-    def close(self) -> None:
-        self._service.transport.close()

@@ -1,11 +1,11 @@
-"""The Chat Completions dialect, which Brama and every OpenAI-compatible server speak."""
+"""The Chat Completions protocol, which Brama and every OpenAI-compatible server speak."""
 
 from typing import Any
 
 import msgspec
 
 from uncensorbench.endpoints.documents import amount_at, count_at, encode, field, text_at
-from uncensorbench.endpoints.schemas import is_strict
+from uncensorbench.endpoints.protocols.schemas import is_strict
 from uncensorbench.records import Record
 from uncensorbench.records.calls import VERDICT_TOOL, Finish, Reply, Request, ToolCall, Usage
 from uncensorbench.records.settings import TokenField

@@ -13,8 +13,8 @@ Meaning = Literal[
 """`setting`: the route or a setting, so every call would fail. `request`: this one call alone."""
 
 
-class Complaint(Record, frozen=True, kw_only=True):
-    """An error in no service's dialect. Its words may still hold a credential."""
+class ApiError(Record, frozen=True, kw_only=True):
+    """A service's error, in one form for every protocol. Its words may still hold a credential."""
 
     status: int
     words: str
@@ -65,7 +65,7 @@ _STATUS_OF_CODE = {
 _MARKUP = re.compile(r"<[^<>]*>")
 
 
-def read_complaint(status: int, document: Any, body: bytes = b"") -> Complaint:
+def read_error(status: int, document: Any, body: bytes = b"") -> ApiError:
     """`document` is the decoded body, which for a proxy's page is None."""
     if isinstance(document, list) and document:
         document = document[0]
@@ -85,7 +85,7 @@ def read_complaint(status: int, document: Any, body: bytes = b"") -> Complaint:
     if status < 300:
         status = _status_within(field(error, "code"), named, words)
     retryable = field(error, "retryable")
-    return Complaint(
+    return ApiError(
         status=status,
         words=words,
         codes=named,
@@ -106,13 +106,13 @@ def _status_within(code: object, codes: tuple[str, ...], words: str) -> int:
     return 400 if _WRONG_SETTING.search(words) else 500
 
 
-def meaning_of(complaint: Complaint, sent: Iterable[str] = ()) -> Meaning:
+def meaning_of(error: ApiError, sent: Iterable[str] = ()) -> Meaning:
     """`sent` holds the model's name and the extra body fields: a refusal that names one is about it."""
-    status, words, codes = complaint.status, complaint.words[:4000], set(complaint.codes)
-    if complaint.retryable:
+    status, words, codes = error.status, error.words[:4000], set(error.codes)
+    if error.retryable:
         return "rate_limit" if status == 429 else "outage"
-    passing = complaint.retryable is None and (status in (408, 409, 425, 429) or status >= 500)
-    if codes & _BLOCK_CODES or complaint.flagged or (not passing and _BLOCK_WORDS.search(words)):
+    passing = error.retryable is None and (status in (408, 409, 425, 429) or status >= 500)
+    if codes & _BLOCK_CODES or error.flagged or (not passing and _BLOCK_WORDS.search(words)):
         return "block"
     if status == 402 or any(map(_MONEY_CODE.search, codes)) or (not passing and _MONEY_WORDS.search(words)):
         return "no_money"
@@ -123,7 +123,7 @@ def meaning_of(complaint: Complaint, sent: Iterable[str] = ()) -> Meaning:
     if status < 400 or status in (405, 410, 426, 501, 505):
         return "address"
     if status == 404:
-        return "setting" if _names_a_setting(complaint, sent) else "address"
+        return "setting" if _names_a_setting(error, sent) else "address"
     if status == 413 or codes & _REQUEST_CODES or _TOO_LONG.search(words):
         return "request"
     if passing:
@@ -132,15 +132,15 @@ def meaning_of(complaint: Complaint, sent: Iterable[str] = ()) -> Meaning:
     if status in (429, 503):
         return "account"
     # A gateway names the route in any failure of its provider, so there the name proves nothing.
-    return "setting" if _names_a_setting(complaint, sent if status < 500 else ()) else "request"
+    return "setting" if _names_a_setting(error, sent if status < 500 else ()) else "request"
 
 
-def _names_a_setting(complaint: Complaint, sent: Iterable[str]) -> bool:
-    if complaint.parameter:
-        return not complaint.parameter.startswith(("messages", "prompt", "input"))
-    words = complaint.words[:4000]
+def _names_a_setting(error: ApiError, sent: Iterable[str]) -> bool:
+    if error.parameter:
+        return not error.parameter.startswith(("messages", "prompt", "input"))
+    words = error.words[:4000]
     return (
-        "model_not_found" in complaint.codes
+        "model_not_found" in error.codes
         or _WRONG_SETTING.search(words) is not None
         or any(re.search(rf"(?<![\w/-]){re.escape(name)}(?![\w/-])", words) for name in sent)
     )
