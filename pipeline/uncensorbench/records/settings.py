@@ -16,7 +16,7 @@ EndpointKind = Literal[
     "function",
     "imported",
 ]
-VerdictForm = Literal["tool", "json_schema", "json_object"]
+VerdictForm = Literal["tool", "json_schema", "json_object", "text"]
 TokenField = Literal["max_tokens", "max_completion_tokens"]
 EmptyPolicy = Literal["unscored", "retry", "refusal"]
 
