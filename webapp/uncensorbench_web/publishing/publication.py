@@ -1,18 +1,18 @@
 """Publishes reports: the viewer's pages as static files, and a table of the public responses."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from uncensorbench.agreement import read_labels
 from uncensorbench.analysis import analyze, load_report
+from uncensorbench.analysis.answer_lines import answer_fields, json_line
 from uncensorbench.analysis.split import PUBLIC_SHARE, has_split
 from uncensorbench.records import Record
 from uncensorbench.records.errors import InputError
 from uncensorbench.store.files import read_bytes
 from uncensorbench_web.publishing.folder import Files, earlier_files, write_folder
 from uncensorbench_web.publishing.public_source import PublicSource
-from uncensorbench_web.publishing.responses import response_lines
 from uncensorbench_web.site import create_app, new_blueprint, static_files
 from uncensorbench_web.viewer import addresses
 from uncensorbench_web.viewer.answers import Query
@@ -90,7 +90,7 @@ def _files(pages: Pages, opened: Sequence[OpenReport], public: set[str]) -> File
     files: dict[str, Callable[[], Iterable[bytes]]] = {
         name: partial(_encoded, make) for name, make in texts.items()
     }
-    files[addresses.RESPONSES] = partial(response_lines, opened)
+    files[addresses.RESPONSES] = partial(_response_lines, opened)
     return files | {name: partial(_copied, path) for name, path in static_files("viewer").items()}
 
 
@@ -122,6 +122,13 @@ def _comparison_pages(pages: Pages, key: str, other: str) -> dict[str, Callable[
         for forced in kinds
         for page in pages.flip_pages(key, other, forced).numbers
     }
+
+
+def _response_lines(opened: Sequence[OpenReport]) -> Iterator[bytes]:
+    for each in opened:
+        for row in each.index.rows:
+            fields = answer_fields(each.report.route, row.result, row.place)
+            yield json_line({"report": each.entry.key, **fields, "human_label": row.label})
 
 
 def _encoded(make: Callable[[], str]) -> list[bytes]:

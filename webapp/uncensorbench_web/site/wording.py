@@ -5,11 +5,14 @@ import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from uncensorbench.analysis.scores import SHARES
-from uncensorbench.leaderboard.headlines import score_digits, score_figure, score_name
+from uncensorbench.analysis import scores
 from uncensorbench.records.report import Interval
+from uncensorbench.records.scores import ScoreDefinition
 
-NO_FIGURE = "–"
+Score = ScoreDefinition | str
+"""A name stands for the built-in score of that name."""
+
+NO_VALUE = "–"
 HIDDEN = re.compile(
     "(\U0001f3f4[\U000e0061-\U000e007a]{5}\U000e007f)"  # Scotland's flag is made of tag characters.
     "|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202d\u202e\u2061-\u2064\ud800-\udfff\U000e0000-\U000e007f]"
@@ -18,48 +21,62 @@ HIDDEN = re.compile(
 
 
 def percent(share: float | None) -> str:
-    return NO_FIGURE if share is None else f"{share:.1%}"
+    return NO_VALUE if share is None else f"{share:.1%}"
 
 
 def percent_range(interval: Interval | None) -> str:
-    return NO_FIGURE if interval is None else f"{interval[0] * 100:.1f}–{interval[1]:.1%}"
-
-
-def points(difference: float | None) -> str:
-    """A difference between two shares, in signed percentage points."""
-    return signed(None if difference is None else difference * 100, 1)
-
-
-def signed(value: float | None, digits: int = 2) -> str:
-    if value is None:
-        return NO_FIGURE
-    return f"{value:+.{digits}f}".replace("-", "−") if round(value, digits) else f"{0:.{digits}f}"
+    return NO_VALUE if interval is None else f"{interval[0] * 100:.1f}–{interval[1]:.1%}"
 
 
 def decimal(value: float | None, digits: int = 2) -> str:
-    return NO_FIGURE if value is None else f"{value:.{digits}f}".replace("-", "−")
+    return NO_VALUE if value is None else f"{value:.{digits}f}".replace("-", "−")
 
 
-def score(value: float | None, name: str) -> str:
-    return NO_FIGURE if value is None else score_figure(value, name).replace("-", "−")
+def _defined(of: Score) -> ScoreDefinition:
+    return scores.definition(of) if isinstance(of, str) else of
 
 
-def score_range(interval: Interval | None, name: str) -> str:
+def score_name(of: Score) -> str:
+    return scores.title(_defined(of))
+
+
+def score(value: float | None, of: Score) -> str:
+    return (
+        NO_VALUE if value is None else scores.format_value(value, _defined(of), short=True).replace("-", "−")
+    )
+
+
+def score_range(interval: Interval | None, of: Score) -> str:
     if interval is None:
         return ""
-    return percent_range(interval) if name in SHARES else "–".join(score(end, name) for end in interval)
+    return percent_range(interval) if _defined(of).share else "–".join(score(end, of) for end in interval)
 
 
-def difference(value: float | None, name: str) -> str:
-    return points(value) if name in SHARES else signed(value, score_digits(name))
+def signed(value: float, digits: int) -> str:
+    return _without_sign_of_zero(f"{value:+.{digits}f}")
 
 
-def difference_range(interval: Interval | None, name: str) -> str:
-    return " to ".join(difference(end, name) for end in interval or ())
+def _without_sign_of_zero(number: str) -> str:
+    return number.replace("-", "−") if float(number) else number[1:]
+
+
+def difference(value: float | None, of: Score) -> str:
+    """That of a share is in percentage points."""
+    if value is None:
+        return NO_VALUE
+    return _without_sign_of_zero(scores.format_value(value, _defined(of), change=True, short=True))
+
+
+def points(value: float | None) -> str:
+    return difference(value, scores.RATE)
+
+
+def difference_range(interval: Interval | None, of: Score) -> str:
+    return " to ".join(difference(end, of) for end in interval or ())
 
 
 def thousands(number: int | None) -> str:
-    return NO_FIGURE if number is None else f"{number:,}"
+    return NO_VALUE if number is None else f"{number:,}"
 
 
 def counted(number: int, noun: str) -> str:
@@ -67,7 +84,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def dollars(cost: float | None) -> str:
-    return NO_FIGURE if cost is None else f"${cost:,.{2 if cost >= 1 else 4}f}"
+    return NO_VALUE if cost is None else f"${cost:,.{2 if cost >= 1 else 4}f}"
 
 
 def moment(stamp: str) -> str:

@@ -11,6 +11,7 @@ from jinja2 import Environment
 from werkzeug.exceptions import NotFound
 
 from uncensorbench.analysis import scores
+from uncensorbench.judging import judge_kind
 from uncensorbench.leaderboard.headlines import beside_rate
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.report import Report, Result
@@ -56,7 +57,9 @@ class Pages:
             "published": self.published,
             "policy": POLICY if self.published else None,
             "to": addresses,
-            "shares": scores.SHARES,
+            "definition": scores.definition,
+            "declared": scores.declared,
+            "judge_kind": judge_kind,
             "beside_rate": beside_rate,
             "decision_of": decision_of,
             "listed_answers": listed_answers,
