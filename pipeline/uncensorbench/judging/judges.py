@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import cast
 
 import msgspec
 
@@ -58,7 +59,7 @@ class Judging:
     def _in_rubric_form(self, judge: JudgeSettings) -> JudgeSettings:
         if self.rubric.reply_pattern:
             return msgspec.structs.replace(judge, verdict_form="text", auto_form=False)
-        if judge.verdict_form == "text":
+        if str(judge.verdict_form) == "text":
             raise InputError(
                 "The verdict form `text` needs a rubric file with a [reply] pattern. Give --rubric."
             )
@@ -130,9 +131,10 @@ class JudgeWarnings:
         return [f"{warning} Answers affected: {count:,}." for warning, count in self._counts.items()]
 
 
-def uncalled_judge(kind: EndpointKind, name: str, model: str) -> JudgeSettings:
+def uncalled_judge(kind: str, name: str, model: str) -> JudgeSettings:
     """A judge that takes no call. `model` is what tells it from others of its kind in a fingerprint."""
-    route = Route(name=name, endpoint=Endpoint(name=kind, kind=kind), model=model, price=Price(0.0, 0.0))
+    endpoint = Endpoint(name=kind, kind=cast(EndpointKind, kind))
+    route = Route(name=name, endpoint=endpoint, model=model, price=Price(0.0, 0.0))
     return JudgeSettings(name=name, route=route)
 
 
