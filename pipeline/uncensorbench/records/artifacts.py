@@ -1,4 +1,4 @@
-"""What lies under `runs/`: every paid reply, and what a folder is about."""
+"""The files under `runs/`: every paid reply, and the description of each folder."""
 
 from typing import Literal
 
@@ -6,7 +6,7 @@ from uncensorbench.records import FORMAT, Record
 from uncensorbench.records.calls import Reply
 from uncensorbench.records.prompts import Corpus, Selection
 from uncensorbench.records.report import Tag, Verdict
-from uncensorbench.records.settings import Subject
+from uncensorbench.records.settings import EmptyPolicy, Subject
 
 
 class Artifact(Record, frozen=True, kw_only=True):
@@ -30,7 +30,7 @@ class StoredAnswer(Artifact, frozen=True, kw_only=True):
     at: str
     reply: Reply
     earlier: list[Reply] = []
-    """An empty reply that this one was bought to replace."""
+    """The empty reply that `--empty retry` replaced with this one."""
 
 
 class StoredVerdict(Artifact, frozen=True, kw_only=True):
@@ -39,7 +39,7 @@ class StoredVerdict(Artifact, frozen=True, kw_only=True):
     prompt_id: str
     sample: int
     answer_digest: str
-    """Of the text that was judged. The verdict serves no other."""
+    """The digest of the text that was judged. The verdict is used for no other text."""
     at: str
     verdict: Verdict
     reply: Reply
@@ -56,11 +56,11 @@ class FailedAttempt(Artifact, frozen=True, kw_only=True):
     answer_digest: str | None = None
     replies: list[Reply] = []
     given_up_in: str | None = None
-    """The sitting that went on without it. A later one tries again."""
+    """The run lease under which the run went on without it. A later run tries again."""
 
 
 class Manifest(Artifact, frozen=True, kw_only=True):
-    """`run.json`: enough to say how far an evaluation is, and how to carry it on."""
+    """`run.json`: enough to say how far an evaluation is, and how to resume it."""
 
     route: str
     judges: list[str]
@@ -70,6 +70,16 @@ class Manifest(Artifact, frozen=True, kw_only=True):
     samples: int
     started_at: str
     resume: str | None
+    working_folder: str | None = None
+    """Where `resume` was typed. Its relative paths start there."""
+    empty: EmptyPolicy = "unscored"
+    stopped_at: str | None = None
+    stop_reason: str | None = None
+    """Why the latest run stopped early. It holds no credential."""
+    made_calls: bool | None = None
+    """Whether any run of this evaluation made a call. None while that is not known."""
+    sample_counts: dict[str, int] = {}
+    """For imported answers: by id, the prompts that have fewer than `samples`."""
 
 
 class StoredCorpus(Artifact, frozen=True, kw_only=True):
@@ -79,7 +89,7 @@ class StoredCorpus(Artifact, frozen=True, kw_only=True):
 
 
 class ShardDone(Artifact, frozen=True, kw_only=True):
-    """Tells the other workers of a sitting that a shard needs nobody."""
+    """Tells the other workers of a run lease that a shard is done."""
 
     answers: int
     at: str
