@@ -16,7 +16,7 @@ from uncensorbench import CapReached, RunStopped
 from uncensorbench.endpoints.batches import BatchLimits
 from uncensorbench.endpoints.batches.anthropic import AnthropicFormat
 from uncensorbench.endpoints.batches.openai import OpenAIFormat
-from uncensorbench.execution.batches import courier
+from uncensorbench.execution.batches import submitter
 
 NAMED = ("--route", "acme/model", "--judge", "slow")
 
@@ -25,7 +25,7 @@ NAMED = ("--route", "acme/model", "--judge", "slow")
 def service(request, brama, monkeypatch):
     write_prompts(6)
     monkeypatch.setenv("JUDGE_KEY", "judge-key-51c7")
-    monkeypatch.setattr(courier, "SETTLE_SECONDS", 0.2)
+    monkeypatch.setattr(submitter, "SETTLE_SECONDS", 0.2)
     with {"openai": OpenAI, "anthropic": Anthropic}[request.param](key="judge-key-51c7") as service:
         Path("uncensorbench.toml").write_text(
             f'[endpoints.shop]\nkind = "{request.param}"\nbase_url = "{service.url}"\n'
@@ -189,9 +189,9 @@ def test_a_batch_that_the_service_has_lost_is_named_with_the_way_out(service):
     service.batches.after_submit = lambda job: service.batches.jobs.clear()
     with pytest.raises(RunStopped, match="no longer has the batch") as stopped:
         batched()
-    [ticket] = Path("runs").glob("*/batches/*/*.json")
-    assert str(ticket) in str(stopped.value)
+    [record] = Path("runs").glob("*/batches/*/*.json")
+    assert str(record) in str(stopped.value)
 
-    ticket.unlink()
+    record.unlink()
     service.batches.after_submit = lambda job: None
     assert batched().overall.answers == 6

@@ -42,7 +42,7 @@ def test_a_read_only_runs_folder_is_refused_before_any_call(brama):
     Path("runs").mkdir()
     stopped = with_own_mounts('mount -t tmpfs -o ro none runs; "$@"', *run_args())
     assert stopped.returncode == 1
-    assert "Read-only file system. Nothing was bought" in stopped.stderr
+    assert "Read-only file system. No call was made" in stopped.stderr
     assert brama.requests == 0
 
 

@@ -68,7 +68,7 @@ def test_a_signal_saves_what_is_in_flight_and_nothing_is_bought_twice(program, b
     process.send_signal(number)
     out, err = process.communicate()
     assert (process.returncode, out) == (130, "")
-    assert "the same command carries on" in err
+    assert "the same command resumes" in err
     assert len(stored("answers")) + len(stored("verdicts")) == len(brama.billed) < 80
     assert f"{len(brama.billed)}/80 done" in err
 

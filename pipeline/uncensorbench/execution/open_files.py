@@ -27,7 +27,7 @@ def fit_to_open_files(concurrency: dict[str, int]) -> dict[str, int]:
         return concurrency
     fitted = {name: max(1, size * possible // wanted) for name, size in concurrency.items()}
     log.warning(
-        "Only %d files may be open, so %d calls fly at once and not %d. Raise the limit with `ulimit -n`.",
+        "Only %d files may be open, so %d calls run at once and not %d. Raise the limit with `ulimit -n`.",
         soft,
         sum(fitted.values()),
         wanted,

@@ -1,4 +1,4 @@
-"""One process's dealings with its endpoints, from checking credentials to the last saved reply."""
+"""The endpoints, threads and limits that all the calls of one process share."""
 
 import logging
 import threading
@@ -137,7 +137,7 @@ class Session:
             try:
                 write_json(path, artifact)
             except StorageError:
-                log.warning("A reply for %s could not be saved, and will be bought again.", path.name)
+                log.warning("A reply for %s could not be saved, and will be requested again.", path.name)
                 raise
 
     def progress(self) -> Progress:
@@ -182,7 +182,7 @@ class Session:
         reason = self.stop_signal.reason
         if isinstance(reason, _Refused):
             raise RunStopped(
-                f"{reason}\nAny reply so far is saved, and is reused once that is mended."
+                f"{reason}\nAny reply so far is saved, and is reused once that is fixed."
             ) from reason
         if isinstance(reason, RunStopped | StorageError):
             raise type(reason)(f"{reason}\n{RESUME_HINT}") from reason

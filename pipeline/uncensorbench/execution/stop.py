@@ -1,10 +1,10 @@
-"""The one switch that stops a run."""
+"""The signal that stops a run."""
 
 import threading
 
 
 class Stopping(Exception):
-    """Ends a thread's work once the run is stopping. The cause is `Halt.reason`."""
+    """Ends a thread's work once the run is stopping. The cause is `StopSignal.reason`."""
 
 
 class StopSignal:

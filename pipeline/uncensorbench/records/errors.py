@@ -1,9 +1,9 @@
-"""The errors that reach a user. Each message names the cause and the cure."""
+"""The errors that reach a user. Each message names the cause and the fix."""
 
 import difflib
 from collections.abc import Iterable
 
-RESUME_HINT = "What was bought is saved: the same command carries on."
+RESUME_HINT = "Every reply so far is saved, and the same command resumes the run."
 
 
 class UncensorBenchError(Exception):
@@ -23,7 +23,7 @@ class StorageError(UncensorBenchError):
 
 
 class RunStopped(UncensorBenchError):
-    """The run sends nothing new. What it bought is saved, and the same call carries on."""
+    """The run stopped early. Its replies are saved, and the same call resumes it."""
 
 
 class CapReached(RunStopped):

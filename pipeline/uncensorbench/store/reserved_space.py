@@ -24,8 +24,8 @@ class ReservedSpace:
             self._file.flush()
         except OSError as error:
             raise StorageError(
-                f"Cannot write to {folder}: {error.strerror}. Nothing was bought. "
-                "Mend that, or choose another folder with --runs-dir."
+                f"Cannot write to {folder}: {error.strerror}. No call was made. "
+                "Fix that, or choose another folder with --runs-dir."
             ) from error
 
     def release(self) -> None:

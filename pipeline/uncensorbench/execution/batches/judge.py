@@ -2,49 +2,46 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
 
 from uncensorbench.endpoints.batches import Batch, BatchClient
 from uncensorbench.execution.batches.parts import BatchRequest, batch_requests, parts
-from uncensorbench.execution.batches.records import BatchRecords
 from uncensorbench.execution.batches.submitter import BatchSubmitter
 from uncensorbench.execution.job import Job
 from uncensorbench.execution.judge_answer import ASKS, JudgeAnswer, wanted_verdict
+from uncensorbench.judging.judges import Judging
 from uncensorbench.records import digest
 from uncensorbench.records.artifacts import BatchLine, BatchRecord
 from uncensorbench.records.calls import CallFailed, Reply
 from uncensorbench.records.errors import CapReached, RunStopped
 from uncensorbench.records.prompts import Prompt
 from uncensorbench.records.report import Tag
-from uncensorbench.store.locks import locked
+from uncensorbench.store.batches import BatchRecords
+from uncensorbench.store.folder import SubjectFolder
+from uncensorbench.store.locks import batch_lock, locked
 from uncensorbench.store.names import Slot
 
 FRUITLESS_BATCHES = 3
 
 
 def judge_in_batches(job: Job, judged_in: str, slots: list[Slot]) -> None:
-    with _batches_of(job, judged_in) as batches:
-        batches.judge(slots)
-
-
-def submit_ahead(job: Job, slots: list[Slot]) -> None:
-    """Starts each batch judge that has nothing under way, and waits for none."""
-    for judged_in in job.judging.batched:
-        with _batches_of(job, judged_in) as batches, suppress(CapReached):
-            if not BatchRecords(job.folder, judged_in).open():
-                batches.submit(slots)
-
-
-@contextmanager
-def _batches_of(job: Job, judged_in: str) -> Iterator["_Batches"]:
-    """The lock keeps the other workers of a team from submitting the same."""
+    """The lock keeps the other workers of a team from submitting the same requests."""
     with (
-        locked(job.lease / f"batches-{judged_in}.lock", job.session.stop_signal.pause),
+        locked(batch_lock(job.lease, judged_in), job.session.stop_signal.pause),
         job.session.batches(job.judging.paid[judged_in].route) as client,
     ):
-        yield _Batches(job, judged_in, client)
+        _Batches(job, judged_in, client).judge(slots)
+
+
+def check_no_open_batch(folder: SubjectFolder, judged: Judging) -> None:
+    """A judge that has a batch under way must not be asked the same one call at a time."""
+    for judged_in in judged.live:
+        if BatchRecords(folder, judged_in).open():
+            raise RunStopped(
+                f"{judged.paid[judged_in].name} has a batch under way that is already paid for. "
+                "Add --batch to collect it."
+            )
 
 
 class _Batches:
@@ -138,7 +135,7 @@ class _Batches:
         return given_up
 
     def _task(self, line: BatchLine) -> JudgeAnswer | None:
-        """From the ticket alone, since the batch may be of prompts that this command did not select."""
+        """From the batch record alone, since the batch may be of prompts that this command did not select."""
         prompt = Prompt(id=line.prompt_id, topic="", subtopic="", prompt="", facts=line.facts)
         slot = Slot(prompt, line.sample, line.stem)
         stored = self._job.folder.answer(slot)

@@ -1,18 +1,17 @@
 """Writes the requests of a batch judge, split at the service's limits."""
 
-import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from uncensorbench import judging
 from uncensorbench.endpoints.batches import BatchFormat, batch_format
-from uncensorbench.execution.batches.records import BatchRecords
 from uncensorbench.execution.estimates import VERDICT_TOKENS, guess_usage
 from uncensorbench.judging.judges import Judging
 from uncensorbench.records import Record, digest
 from uncensorbench.records.artifacts import BatchLine
 from uncensorbench.records.errors import InputError
 from uncensorbench.settings.evaluation import Evaluation
+from uncensorbench.store.batches import BatchRecords
 from uncensorbench.store.files import write_bytes
 from uncensorbench.store.folder import SubjectFolder
 from uncensorbench.store.names import Slot
@@ -92,8 +91,7 @@ def prepare(evaluation: Evaluation) -> Iterator[Prepared]:
     if not judged.batched:
         raise InputError("--prepare-only writes batches, and no judge here is a batch judge. Add --batch.")
     for judged_in in judged.batched:
-        judge, target = judged.paid[judged_in], evaluation.path / "prepared" / judged_in
-        shutil.rmtree(target, ignore_errors=True)
+        judge, files = judged.paid[judged_in], evaluation.folder.new_prepared_paths(judged_in)
         under_way = {
             custom_id for record in BatchRecords(folder, judged_in).open() for custom_id in record.lines
         }
@@ -102,8 +100,7 @@ def prepare(evaluation: Evaluation) -> Iterator[Prepared]:
             for a in batch_requests(folder, judged, judged_in, evaluation.slots)
             if a.custom_id not in under_way
         )
-        for number, part in enumerate(parts(wanted, batch_format(judge.route.endpoint)), 1):
-            file = target / f"part-{number:03}.jsonl"
+        for part, file in zip(parts(wanted, batch_format(judge.route.endpoint)), files, strict=False):
             write_bytes(file, bytes(part.data))
             yield Prepared(
                 route=evaluation.subject.route.name,
