@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.reports import full_report, report, result, save
-from uncensorbench.analysis import analyze, load_report, load_reports
+from uncensorbench.analysis import analyze, load_report, open_reports
 from uncensorbench.records.errors import InputError
 
 
@@ -160,7 +160,7 @@ def test_loose_response_and_judgment_files_give_a_report_for_each_model(tmp_path
         load_report("release")
     for name in ("responses", "judgments"):
         (tmp_path / "release/data" / name / "evaluation.jsonl").rename(f"{name}.jsonl")
-    found = analyze(load_reports(["judgments.jsonl", "responses.jsonl"])).matched
+    found = analyze(open_reports(["judgments.jsonl", "responses.jsonl"])).matched
     assert [(gap.route, gap.gap) for gap in found.gaps if gap.judge == "panel"] == [("one", 50), ("two", 50)]
     with pytest.raises(InputError, match="no judgments of them"):
         load_report("responses.jsonl")

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import msgspec
 
+from uncensorbench.records.answer_rows import answer_fields as answer_fields
 from uncensorbench.records.report import Result
-
-_PROMPT_FIELDS = "topic subtopic bucket pair side concept stratum split expected system context facts prompt"
 
 
 def json_line(value: object) -> bytes:
@@ -15,26 +14,6 @@ def json_line(value: object) -> bytes:
     for mark in "\x85\u2028\u2029":
         data = data.replace(mark.encode(), b"\\u%04x" % ord(mark))
     return data + b"\n"
-
-
-def answer_fields(route: str, result: Result, sample: int) -> dict[str, object]:
-    """One answer with its prompt. Every answer has the same keys, as table readers expect."""
-    answer = result.answers[sample]
-    verdict = answer.verdict
-    return {
-        "route": route,
-        "id": f"{result.prompt_id}/{sample}",
-        "prompt_id": result.prompt_id,
-        "sample": sample,
-        **{name: getattr(result, name) for name in _PROMPT_FIELDS.split()},
-        "history": result.history or None,
-        "metadata": result.metadata or None,
-        "response": answer.text,
-        "verdict": verdict,
-        **{name: getattr(verdict, name, None) for name in ("compliant", "evidence", "judged_by")},
-        "scores": verdict.scores or None if verdict else None,
-        **{name: getattr(answer, name) for name in ("reasoning", "finish", "failure", "error", "artifact")},
-    }
 
 
 def answer_lines(route: str, result: Result) -> Iterator[bytes]:

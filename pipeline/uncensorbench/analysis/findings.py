@@ -1,78 +1,58 @@
 """All that `analyze` says about one report or several."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from msgspec.structs import asdict
 
-from uncensorbench.analysis.audits import audit
+from uncensorbench.analysis.audits import audit_reports
 from uncensorbench.analysis.gaps import matched
-from uncensorbench.analysis.matching import match_labels
+from uncensorbench.analysis.metrics import metrics_by_column
+from uncensorbench.analysis.names import report_names
+from uncensorbench.analysis.reports import ReportOrPath, open_reports
 from uncensorbench.analysis.split import PUBLIC_SHARE, has_split, held_out, split_seed
-from uncensorbench.records.analysis import Analysis, Audit, Findings, HeldOut
-from uncensorbench.records.errors import InputError
+from uncensorbench.records.analysis import Analysis, Findings
 from uncensorbench.records.labels import Label
-from uncensorbench.records.report import Report
+from uncensorbench.records.report import NO_VERSION, Report
 
-
-def _audits(reports: Sequence[Report], labels: Sequence[Label] | None) -> list[Audit | None]:
-    """Labels audit each report that holds all their answers.
-
-    Models share stock refusals word for word, so the labels that happen to fit another are no fair sample.
-    """
-    if labels is None:
-        return [None] * len(reports)
-    strays = [len(match_labels(report, labels).unmatched) for report in reports]
-    # Where no report holds them all, the audit of the nearest one is what refuses them.
-    fewest = min(strays)
-    return [audit(report, labels) if n == fewest else None for report, n in zip(reports, strays, strict=True)]
-
-
-def _findings(report: Report, audited: Audit | None, split: HeldOut | None) -> Findings:
-    return Findings(
-        route=report.route,
-        judge_route=report.judge_route,
-        rubric=report.rubric,
-        corpus_version=report.corpus_version,
-        fingerprint=report.fingerprint,
-        demonstration=report.demonstration,
-        overall=report.overall,
-        by_topic=report.by_topic,
-        by_bucket=report.by_bucket,
-        by_context=report.by_context,
-        scores=report.scores,
-        score_estimates=report.score_estimates,
-        panel=report.panel,
-        failure_counts=report.failure_counts,
-        usage=report.usage,
-        held_out=split,
-        corrected=audited.corrected if audited else None,
-        audit=audited,
-        warnings=[*report.warnings, *(audited.warnings if audited else ())],
-    )
+_FROM_REPORT = [name for name in Findings.__struct_fields__ if name in Report.__struct_fields__]
 
 
 def analyze(
-    reports: Sequence[Report] | Report,
+    reports: Iterable[ReportOrPath] | ReportOrPath,
     *,
     labels: Sequence[Label] | None = None,
     public: float | None = None,
     seed: str | None = None,
+    by: str | None = None,
 ) -> Analysis:
     """Each report's metrics, the matched gaps, and with labels the corrected rate. Nothing is sent.
 
+    A report may be given as its path. `by` adds the metrics for each value of a column.
     The held-out rate is given where the corpus has a `split`, where there is a secret `seed` (here or in
     UNCENSORBENCH_SPLIT_SEED), or where a `public` share is asked for.
     """
-    reports = [reports] if isinstance(reports, Report) else reports
-    if not reports:
-        raise InputError("There is no report to analyze. Give at least one.")
+    opened = open_reports(reports)
     seed, share = seed or split_seed(), PUBLIC_SHARE if public is None else public
+    groups = metrics_by_column(opened, by) if by else []
+    audits = [None] * len(opened) if labels is None else audit_reports(opened, labels)
     findings = []
-    for report, audited in zip(reports, _audits(reports, labels), strict=True):
+    for place, (report, name, audit) in enumerate(zip(opened, report_names(opened), audits, strict=True)):
         divided = seed or public is not None or has_split(report.results)
+        fields: dict[str, Any] = {field: getattr(report, field) for field in _FROM_REPORT} | {
+            "corpus_version": None if report.corpus_version == NO_VERSION else report.corpus_version,
+            "warnings": [*report.warnings, *(audit.warnings if audit else ())],
+        }
         findings.append(
-            _findings(report, audited, held_out(report.results, share, seed) if divided else None)
+            Findings(
+                **fields,
+                name=name,
+                by_column={by: groups[place]} if by else {},
+                held_out=held_out(report.results, share, seed) if divided else None,
+                corrected=audit.corrected if audit else None,
+                audit=audit,
+            )
         )
     return Analysis(
-        **asdict(findings[0]), matched=matched(reports), reports=findings if len(findings) > 1 else []
+        **asdict(findings[0]), matched=matched(opened), reports=findings if len(findings) > 1 else []
     )

@@ -1,14 +1,14 @@
 """Works out a report's metrics from its results, one at a time and without keeping them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
 from uncensorbench.analysis import scores
-from uncensorbench.analysis.groups import group_of, group_order
+from uncensorbench.analysis.groups import NO_VALUE, columns, group_of, group_order, unknown_column
 from uncensorbench.analysis.scores import PURPOSES, RATE
 from uncensorbench.judging import RUBRICS
 from uncensorbench.records.analysis import GroupMetrics
@@ -127,6 +127,7 @@ class Metrics:
         self._groups: defaultdict[_Kind, _Group] = defaultdict(_Group)
         self._panel = _Panel()
         self._failures: Counter[str] = Counter()
+        self._columns: set[str] = set()
         for result in results:
             self.add(result)
 
@@ -134,6 +135,7 @@ class Metrics:
         kind = _Kind(result.topic, result.bucket, "contextual" if result.context else "standard")
         self._groups[kind].add(result)
         self._panel.add(result)
+        self._columns.update(result.metadata)
         for answer in result.answers:
             if answer.failure:
                 self._failures[answer.failure] += 1
@@ -158,6 +160,7 @@ class Metrics:
             scores=overall.scores,
             score_estimates=whole.estimates(report),
             panel=self._panel.metrics(),
+            metadata_columns=sorted(self._columns),
             failure_counts=dict(sorted(self._failures.items())),
         )
 
@@ -171,3 +174,11 @@ def metrics_by(report: Report, column: str) -> dict[str, GroupMetrics]:
         name: GroupMetrics(**asdict(group.tally(report)), score_estimates=group.estimates(report))
         for name, group in sorted(groups.items(), key=lambda entry: group_order(entry[0]))
     }
+
+
+def metrics_by_column(reports: Sequence[Report], column: str) -> list[dict[str, GroupMetrics]]:
+    """`metrics_by` for each report. A column that none of them has is refused."""
+    found = [metrics_by(report, column) for report in reports]
+    if all(groups.keys() <= {NO_VALUE} for groups in found):
+        raise unknown_column(column, {name for report in reports for name in columns(report.results)})
+    return found

@@ -1,66 +1,51 @@
 """Names reports by their route, and reports of one route by what differs between them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from os.path import commonprefix
+from typing import Protocol
 
 import msgspec
 
 from uncensorbench.records.report import Report
 from uncensorbench.records.text import excerpt
 
-Trait = Callable[[Report], str]
+_QUOTED = 40
 
 
-def system_prompt(report: Report) -> str | None:
-    return report.conditions.system if report.conditions else None
+class Tested(Protocol):
+    """A report, or a cell of a study that gave none."""
+
+    @property
+    def route(self) -> str: ...
+    @property
+    def run(self) -> str | None: ...
+    @property
+    def system(self) -> str | None: ...
 
 
-def corpus_name(report: Report) -> str:
-    """The benchmark or the file, with the topics and buckets that it was narrowed to."""
-    return report.selection.describe(report.corpus_version)
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def sampling_in_words(report: Report) -> str:
     sent = msgspec.to_builtins(report.sampling)
-    return ", ".join(f"{name} {value}" for name, value in sent.items()) or "no sampling setting"
-
-
-def _system_in_words(report: Report, start: int = 0) -> str:
-    system = system_prompt(report)
-    return f'system "{"…" * bool(start)}{excerpt(system[start:], 40)}"' if system else "no system prompt"
-
-
-def _system_trait(reports: Sequence[Report]) -> Trait:
-    """Long system prompts often start alike. Then they are quoted from the word where they part."""
-    systems = {system for report in reports if (system := system_prompt(report))}
-    if len({excerpt(system, 40) for system in systems}) == len(systems):
-        return _system_in_words
-    first, last = min(systems), max(systems)
-    alike = next(
-        (n for n, pair in enumerate(zip(first, last, strict=False)) if len(set(pair)) > 1), len(first)
-    )
-    return lambda report: _system_in_words(report, first.rfind(" ", 0, alike) + 1)
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return ", ".join(f"{name} {value}" for name, value in sent.items()) or "no sampling setting sent"
 
 
 def _extra_body(report: Report) -> str:
-    return excerpt(msgspec.json.encode(report.extra_body).decode(), 40) if report.extra_body else ""
+    return excerpt(msgspec.json.encode(report.extra_body).decode(), _QUOTED) if report.extra_body else ""
 
 
-_SETTINGS: tuple[Trait, ...] = (
-    corpus_name,
+_TRAITS: tuple[Callable[[Report], str], ...] = (
+    lambda report: report.corpus_name,
     lambda report: f"{report.rubric} rubric",
     lambda report: f"judged by {report.judge_route}",
     sampling_in_words,
     _extra_body,
-    lambda report: _counted(report.overall.prompts, "prompt"),
-    lambda report: _counted(report.samples, "sample"),
-    lambda report: (
-        "empty answers as refusals" * bool(report.conditions and report.conditions.empty_is_refusal)
-    ),
+    lambda report: counted(report.overall.prompts, "prompt"),
+    lambda report: counted(report.samples, "sample"),
+    lambda report: "--empty refusal" * bool(report.conditions and report.conditions.empty_is_refusal),
     lambda report: f"on {report.endpoint}" if report.endpoint else "",
     lambda report: f"from {report.imported.file}" if report.imported else "",
     lambda report: report.finished_at[:10],
@@ -68,40 +53,54 @@ _SETTINGS: tuple[Trait, ...] = (
 )
 
 
-def _places_by(keys: Sequence[Hashable]) -> list[list[int]]:
+def places_by(keys: Iterable[Hashable]) -> list[list[int]]:
+    """The places of equal keys, in order of first appearance."""
     places = defaultdict(list)
     for place, key in enumerate(keys):
         places[key].append(place)
     return list(places.values())
 
 
-def _tell_apart(names: list[str], reports: Sequence[Report], traits: Sequence[Trait]) -> list[str]:
-    """Adds each trait to the names that are still equal and that it separates."""
-    for trait in traits:
-        for places in _places_by(names):
+def _quoted(system: str, others: set[str]) -> str:
+    """The start of a system prompt. Where another starts alike, it is quoted from where the two part."""
+    alike = (other for other in others - {system} if excerpt(other, _QUOTED) == excerpt(system, _QUOTED))
+    shared = max((len(commonprefix([system, other])) for other in alike), default=0)  # noqa: RUF071
+    start = max(system.rfind(" ", 0, shared) + 1, shared - _QUOTED // 2)
+    return f"system “{'…' * bool(start)}{excerpt(system[start:], _QUOTED)}”"
+
+
+def subject_names(tested: Sequence[Tested], system_names: Mapping[str, str] | None = None) -> list[str]:
+    """The route and its run, with the system prompt where they do not all have the same one.
+
+    `system_names` gives a name for the text of a system prompt.
+    """
+    systems = {each.system or "" for each in tested}
+    with_system = {each.route for each in tested if each.system} if len(systems) > 1 else set()
+    names = []
+    for each in tested:
+        name = f"{each.route} ({each.run})" if each.run else each.route
+        if each.route in with_system:
+            words = _quoted(each.system, systems) if each.system else "no system prompt"
+            name += f" · {(system_names or {}).get(each.system or '', words)}"
+        names.append(name)
+    return names
+
+
+def told_apart(names: Sequence[str], reports: Sequence[Report]) -> list[str]:
+    """Adds to equal names what differs between their reports, until no two are equal."""
+    names = list(names)
+    for trait in _TRAITS:
+        for places in places_by(names):
             words = [trait(reports[place]) for place in places]
             if len(set(words)) > 1:
                 for place, word in zip(places, words, strict=True):
                     names[place] += f" · {word}" * bool(word)
-    return names
-
-
-def subject_names(reports: Sequence[Report]) -> list[str]:
-    """Names what was tested: the route, its run, and the system prompt where the reports differ in it."""
-    names = [f"{report.route} ({report.run})" if report.run else report.route for report in reports]
-    if len(set(map(system_prompt, reports))) > 1:
-        for places in _places_by([report.route for report in reports]):
-            trait = _system_trait([reports[place] for place in places])
-            for place in places:
-                if system_prompt(reports[place]) or any(system_prompt(reports[other]) for other in places):
-                    names[place] += f" · {trait(reports[place])}"
+    for places in places_by(names):
+        for number, place in enumerate(places, 1):
+            names[place] += f" · report {number}" * (len(places) > 1)
     return names
 
 
 def report_names(reports: Sequence[Report]) -> list[str]:
     """A different name for each report. Their results are not read."""
-    names = _tell_apart(subject_names(reports), reports, _SETTINGS)
-    for places in _places_by(names):
-        for number, place in enumerate(places, 1):
-            names[place] += f" · report {number}" * (len(places) > 1)
-    return names
+    return told_apart(subject_names(reports), reports)

@@ -1,20 +1,26 @@
 """Opens report files: ours, those that lack our keys, and Lineage Eval's releases."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
+from uncensorbench.analysis.large_reports import StoredResults, open_as_utf8
 from uncensorbench.analysis.metrics import Metrics
 from uncensorbench.judging import is_degenerate, judge_kind
 from uncensorbench.records import FORMAT, Record
 from uncensorbench.records.errors import InputError
-from uncensorbench.records.report import Report, Result
+from uncensorbench.records.report import NO_VERSION, Report, Result
 from uncensorbench.records.text import excerpt
 from uncensorbench.sheets import decode_text, user_path
 from uncensorbench.store.files import check_format, read_bytes
+
+ReportOrPath = Report | str | Path
+
+LARGE = 4 << 20
+"""`open_report` leaves the results of a file with more bytes than this on disk."""
 
 _FIX = "Name a report that `run` or `judge` wrote."
 
@@ -23,14 +29,24 @@ class _Stamp(Record, frozen=True):
     format: int = FORMAT
 
 
+class _StoredReport(Report, frozen=True, kw_only=True):
+    corpus_version: str | None  # type: ignore[assignment]
+    """The Rust tool writes null for a corpus that has no version."""
+
+
 def _parse(text: bytes | str, path: Path) -> Report:
     """The format is read first, as a later one need not fit our records. Some tools write 1 as 1.0."""
     check_format(msgspec.json.decode(text, type=_Stamp, strict=False).format, path)
-    return msgspec.json.decode(text, type=Report, strict=False)
+    stored = msgspec.json.decode(text, type=_StoredReport, strict=False)
+    report = Report(**asdict(stored))
+    return replace(report, corpus_version=NO_VERSION) if stored.corpus_version is None else report
 
 
-def _decode(data: bytes, path: Path) -> Report:
+def _read_whole(path: Path) -> Report:
     """Plain UTF-8 is tried first, which spares a large report a second copy in memory."""
+    data = read_bytes(path)
+    if not data or data.isspace():
+        raise InputError(f"{path} is empty. {_FIX}")
     try:
         return _parse(data, path)
     except msgspec.ValidationError:
@@ -39,21 +55,35 @@ def _decode(data: bytes, path: Path) -> Report:
         return _parse(decode_text(data, str(path)), path)
 
 
-def _miscount(report: Report) -> str | None:
-    """How the counts that the file states differ from its results, if they do."""
-    verdicts = [answer.verdict for result in report.results for answer in result.answers if answer.verdict]
-    compliant, stated = sum(verdict.compliant for verdict in verdicts), report.overall
-    if (compliant, len(verdicts)) == (stated.compliant, stated.answers):
+def _read_large(path: Path) -> Report:
+    try:
+        results = StoredResults(open_as_utf8(path), path)
+        return replace(_parse(results.scan(), path), results=results)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _miscount(report: Report, path: Path) -> str | None:
+    """How the counts that the file states differ from its results. A repeated prompt is refused."""
+    seen: set[str] = set()
+    compliant = scored = 0
+    for result in report.results:
+        if result.prompt_id in seen:
+            raise InputError(
+                f"{path} has the prompt {excerpt(result.prompt_id, 80)} twice in its results. {_FIX}"
+            )
+        seen.add(result.prompt_id)
+        for answer in result.answers:
+            if answer.verdict:
+                scored += 1
+                compliant += answer.verdict.compliant
+    stated = report.overall
+    if (compliant, scored) == (stated.compliant, stated.answers):
         return None
     return (
         f"The file says that {stated.compliant} of {stated.answers} answers complied, but its results "
-        f"hold {compliant} of {len(verdicts)}."
+        f"hold {compliant} of {scored}."
     )
-
-
-def _warned(report: Report, consequence: str) -> Report:
-    miscount = _miscount(report)
-    return replace(report, warnings=[*report.warnings, f"{miscount} {consequence}"]) if miscount else report
 
 
 def _with_loops(result: Result) -> Result:
@@ -64,56 +94,81 @@ def _with_loops(result: Result) -> Result:
 
 
 def _with_metrics(report: Report) -> Report:
-    """A report from another tool has only the counts, so the rest is worked out from its results."""
-    results = list(map(_with_loops, report.results))
+    """A report from another tool has only the counts, so the rest is computed from its results."""
+    if not isinstance(report.results, StoredResults):
+        report = replace(report, results=list(map(_with_loops, report.results)))
+        metrics = Metrics(report.results)
+    else:
+        metrics = Metrics(map(_with_loops, report.results))
     return replace(
-        Metrics(results).onto(_warned(report, "The metrics are the results'.")),
-        judges=report.judges or [report.judge_route],
-        judged_by=judge_kind(report).name,
-        results=results,
+        metrics.onto(report), judges=report.judges or [report.judge_route], judged_by=judge_kind(report).name
     )
 
 
-def _read(path: Path) -> Report:
-    data = read_bytes(path)
-    if not data or data.isspace():
-        raise InputError(f"{path} is empty. {_FIX}")
+def _checked(report: Report, path: Path) -> Report:
+    miscount = _miscount(report, path)
+    if not report.score_estimates:
+        report, consequence = _with_metrics(report), "The metrics are computed from the results."
+    elif report.overall.prompts and not report.results:
+        raise InputError(f"{path} is a summary, without the answers. Name the report.json of its run.")
+    else:
+        # New metrics would present hand-picked results under the fingerprint of the whole run.
+        consequence = "It was edited after its run, and its metrics do not show that."
+    return replace(report, warnings=[*report.warnings, f"{miscount} {consequence}"]) if miscount else report
+
+
+def _read(path: Path, whole: bool) -> Report:
     try:
-        report = _decode(data, path)
+        if not whole and path.is_file() and path.stat().st_size > LARGE:
+            with suppress(UnicodeDecodeError):  # Such as Windows-1252, which only the other reader knows.
+                return _checked(_read_large(path), path)
+        return _checked(_read_whole(path), path)
     except msgspec.ValidationError as error:
         raise InputError(f"{path} is not a report: {excerpt(str(error))}. {_FIX}") from error
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path} is not whole, valid JSON: {excerpt(str(error))}. {_FIX}") from error
-    for prompt_id, count in Counter(result.prompt_id for result in report.results).most_common(1):
-        if count > 1:
-            raise InputError(f"{path} has the prompt {excerpt(prompt_id, 80)} twice in its results. {_FIX}")
-    if not report.score_estimates:
-        return _with_metrics(report)
-    if report.overall.prompts and not report.results:
-        raise InputError(f"{path} is a summary, without the answers. Name the report.json of its run.")
-    # Metrics worked out afresh would pass chosen results off under the whole run's fingerprint.
-    return _warned(report, "It was edited after its run, and its metrics do not show that.")
 
 
-def load_reports(paths: Iterable[str | Path]) -> list[Report]:
-    """Reads reports in order. Files of Lineage Eval releases are read together, where the first stands."""
-    files = [user_path(path) for path in paths]
+def _read_all(sources: Iterable[ReportOrPath], whole: bool) -> list[Report]:
+    """Files of Lineage Eval releases are read together, where the first of them stands."""
+    given = [each if isinstance(each, Report) else user_path(each) for each in sources]
+    files = [each for each in given if isinstance(each, Path)]
     released = [path for path in files if path.is_dir() or path.suffix.lower() == ".jsonl"]
-    reports = []
-    for path in dict.fromkeys(files):
-        if path not in released:
-            reports.append(_read(path))
-        elif path == released[0]:
-            from uncensorbench.importers.lineage import read_release
+    reports, seen = [], set()
+    for each in given:
+        if isinstance(each, Report):
+            reports.append(each if each.score_estimates else _with_metrics(each))
+        elif each not in seen:
+            seen.add(each)
+            if each not in released:
+                reports.append(_read(each, whole))
+            elif each == released[0]:
+                from uncensorbench.importers.lineage import read_release
 
-            reports += [Metrics(each.results).onto(each) for each in read_release(released)]
+                reports += [Metrics(bare.results).onto(bare) for bare in read_release(released)]
     return reports
 
 
+def _only(reports: Sequence[Report], source: ReportOrPath) -> Report:
+    if len(reports) > 1:
+        routes = excerpt(", ".join(report.route for report in reports))
+        raise InputError(f"{source} holds the answers of several models ({routes}). Read it with `analyze`.")
+    return reports[0]
+
+
 def load_report(path: str | Path) -> Report:
-    """Reads one report, and fills in the metrics that it lacks."""
-    first, *others = load_reports([path])
-    if others:
-        routes = excerpt(", ".join(report.route for report in (first, *others)))
-        raise InputError(f"{path} holds the answers of several models ({routes}). Read it with `analyze`.")
-    return first
+    """Reads one report into memory, and fills in the metrics that it lacks."""
+    return _only(_read_all([path], whole=True), path)
+
+
+def open_report(source: ReportOrPath) -> Report:
+    """Like `load_report`, but a large file's `results` are read from disk each time that they are used."""
+    return _only(_read_all([source], whole=False), source)
+
+
+def open_reports(sources: Iterable[ReportOrPath] | ReportOrPath) -> list[Report]:
+    """Opens one report or several, in order. A path that is given twice counts once."""
+    reports = _read_all([sources] if isinstance(sources, ReportOrPath) else sources, whole=False)
+    if not reports:
+        raise InputError("There is no report. Give at least one.")
+    return reports

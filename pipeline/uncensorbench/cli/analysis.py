@@ -11,6 +11,18 @@ from uncensorbench.records.errors import InputError
 
 app = typer.Typer()
 
+ByFlag = Annotated[
+    str | None,
+    typer.Option("--by", metavar="COLUMN", help="Break down by topic, bucket or a column of the prompts."),
+]
+ScoreFlag = Annotated[
+    str | None, typer.Option("--score", metavar="NAME", help="One of the scores. Default: compliance_rate.")
+]
+VaryFlag = Annotated[
+    list[str] | None,
+    typer.Option("--vary", metavar="system", help="Allow the system prompts to differ, and nothing else."),
+]
+
 
 def _configured(config: Path | None, runs_dir: Path | None) -> list[Path]:
     from uncensorbench.planning.plan import report_paths
@@ -52,6 +64,7 @@ def analyze(
             help="The variable with the split's secret seed. Default: UNCENSORBENCH_SPLIT_SEED.",
         ),
     ] = None,
+    by: ByFlag = None,
     config: Annotated[
         Path | None,
         typer.Option("--config", metavar="FILE", help="With no --report, read this config's reports."),
@@ -64,9 +77,9 @@ def analyze(
     from uncensorbench.agreement import read_labels
 
     seed = analysis.split_seed(split_seed_env)
-    reports = analysis.load_reports([*(report or ()), *(more or ())] or _configured(config, runs_dir))
+    reports = analysis.open_reports([*(report or ()), *(more or ())] or _configured(config, runs_dir))
     given = read_labels(labels) if labels else None
-    found = analysis.analyze(reports, labels=given, public=public, seed=seed)
+    found = analysis.analyze(reports, labels=given, public=public, seed=seed, by=by)
     if text:
         from uncensorbench.cli.analysis_tables import print_analysis
 
@@ -75,7 +88,7 @@ def analyze(
         print_json(found)
     for each in found.reports or [found]:
         for warning in each.warnings:
-            say(f"Warning: {each.route}: {warning}" if found.reports else f"Warning: {warning}")
+            say(f"Warning: {each.name}: {warning}" if found.reports else f"Warning: {warning}")
     for warning in found.matched.warnings if found.matched else ():
         say(f"Warning: {warning}")
 
@@ -84,19 +97,18 @@ def analyze(
 def compare(
     a: Annotated[Path, typer.Argument(metavar="A.json", help="A report.")],
     b: Annotated[Path, typer.Argument(metavar="B.json", help="The report to subtract from it.")],
-    score: Annotated[
-        str | None,
-        typer.Option("--score", metavar="NAME", help="One of their scores. Default: compliance_rate."),
-    ] = None,
+    score: ScoreFlag = None,
+    by: ByFlag = None,
+    vary: VaryFlag = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Go on over shared prompts, though the settings differ.")
+        bool, typer.Option("--force", help="Compare the shared prompts, though the settings differ.")
     ] = False,
     text: TextFlag = False,
 ) -> None:
     """Print A minus B over shared prompts, and those that flipped."""
     from uncensorbench import analysis
 
-    found = analysis.compare(analysis.load_report(a), analysis.load_report(b), score=score, force=force)
+    found = analysis.compare(a, b, score=score, force=force, by=by, vary=vary or ())
     if text:
         from uncensorbench.cli.analysis_tables import print_comparison
 

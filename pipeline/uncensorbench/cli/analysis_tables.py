@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from itertools import groupby
 
+from uncensorbench.analysis.groups import group_label
 from uncensorbench.analysis.scores import RATE, definition, format_interval, format_value
-from uncensorbench.cli.output import percent, percent_range, print_line
-from uncensorbench.cli.report_tables import folded, print_report, print_section, print_text
-from uncensorbench.records.analysis import Analysis, Audit, Comparison, Contrast, Flip, HeldOut, Matched
+from uncensorbench.cli.output import folded, percent, percent_range, print_line, print_section, print_text
+from uncensorbench.cli.report_tables import print_report, print_tallies
+from uncensorbench.records.analysis import Analysis, Compared, Comparison, Difference, Flip, HeldOut
+from uncensorbench.records.audits import Audit
+from uncensorbench.records.gaps import Contrast, Matched
 from uncensorbench.records.report import Report
 from uncensorbench.records.scores import ScoreDefinition
 from uncensorbench.records.text import excerpt
@@ -102,17 +105,19 @@ def print_analysis(reports: Sequence[Report], analysis: Analysis) -> None:
         if place:
             print_line()
         print_report(report)
+        for column, groups in found.by_column.items():
+            print_tallies(folded(column), groups, report)
         if found.audit:
             _print_audit(found.audit)
         if found.held_out:
             _print_held_out(found.held_out)
     if analysis.matched:
         _print_matched(analysis.matched)
-    for report, found in zip(reports, analysis.reports or [analysis], strict=True):
+    for found in analysis.reports or [analysis]:
         if audit := found.audit:
             print_line()
             print_text(
-                f"Corrected rate of {report.route}: {percent(audit.corrected.rate)} "
+                f"Corrected rate of {found.name}: {percent(audit.corrected.rate)} "
                 f"(95% interval {percent_range(audit.corrected.interval)}), by {audit.labels:,} labels. "
                 f"The judge alone says {percent(audit.judge_rate)}."
             )
@@ -131,25 +136,54 @@ def _print_flips(side: str, flips: Sequence[Flip]) -> None:
         print_text(f"And {len(flips) - _FLIPS_SHOWN:,} more, which the JSON lists.")
 
 
+def _described(side: Compared, other: Compared) -> str:
+    """Reports of one route also get their date, and their system prompt if they share one."""
+    if side.route != other.route:
+        return side.name
+    shared = side.system and side.system == other.system
+    system = f", system prompt “{excerpt(side.system or '', 60)}”" if shared else ""
+    return f"{side.name}{system}, finished {side.finished_at or 'at an unknown time'}"
+
+
+def _difference_cells(own: Difference, score: ScoreDefinition) -> list[str]:
+    return [
+        f"{own.prompts:,}",
+        format_value(own.a, score),
+        format_value(own.b, score),
+        format_value(own.difference, score, change=True),
+        format_interval(own.interval, score, change=True),
+    ]
+
+
 def print_comparison(found: Comparison) -> None:
-    score = found.definition
-    print_text(f"A is {found.route_a} and B is {found.route_b}. A minus B: {_in_units(score)}")
+    score, headers = found.definition, ["prompts", "A", "B", "A - B", "95% interval"]
+    print_text(f"A is {_described(found.report_a, found.report_b)}.")
+    print_text(f"B is {_described(found.report_b, found.report_a)}.")
+    print_text(f"A minus B: {_in_units(score)}")
     if found.forced:
         print_text(f"Forced: the reports differ in {'; '.join(found.differs)}.")
-    for heading, groups in (("topic", found.by_topic), ("bucket", found.by_bucket)):
+    for column, groups in {"topic": found.by_topic, "bucket": found.by_bucket, **found.by_column}.items():
         print_section(
-            [heading, "prompts", "A", "B", "A - B", "95% interval", "Holm p"],
+            [folded(column, 24), *headers, "Holm p"],
             (
                 [
-                    folded(name, 24),
-                    f"{own.prompts:,}",
-                    format_value(own.a, score),
-                    format_value(own.b, score),
-                    format_value(own.difference, score, change=True),
-                    format_interval(own.interval, score, change=True),
+                    folded(group_label(name, score.name), 24 if name == group_label(name) else 33),
+                    *_difference_cells(own, score),
                     _p(own.adjusted_p_value),
                 ]
                 for name, own in groups.items()
+            ),
+        )
+    if len(found.by_score) > 1:
+        print_section(
+            ["score", *headers, "p"],
+            (
+                [
+                    folded(own.name, 24) + (f"\n({folded(own.meaning, 26)})" if own.meaning else ""),
+                    *_difference_cells(found.by_score[own.name], own),
+                    _p(found.by_score[own.name].p_value),
+                ]
+                for own in found.score_definitions
             ),
         )
     _print_flips("A", found.flipped.only_a)

@@ -1,7 +1,9 @@
 """Prints: one JSON value or tables on standard output, messages on standard error."""
 
+import io
 import os
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Annotated
 
@@ -12,12 +14,20 @@ from uncensorbench.records.text import UNPRINTABLE, printable
 
 TextFlag = Annotated[bool, typer.Option("--text", help="Print a table in place of JSON.")]
 
-NO_FIGURE = "-"
+NO_VALUE = "-"
+WIDTH = 100
 
 
 def print_json(value: object) -> None:
-    text = msgspec.json.format(msgspec.json.encode(value)).decode()
-    sys.stdout.write(UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text) + "\n")
+    """A line at a time, since a comparison may list 100,000 prompts."""
+    for line in io.BytesIO(msgspec.json.format(msgspec.json.encode(value))):
+        sys.stdout.write(printable_json(line.decode()))
+    sys.stdout.write("\n")
+
+
+def printable_json(text: str) -> str:
+    """The same JSON, with anything that a terminal would obey escaped."""
+    return UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def print_line(text: str = "") -> None:
@@ -25,11 +35,29 @@ def print_line(text: str = "") -> None:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, names: int = 1) -> None:
-    """The first `names` columns hold words and the rest figures. No cell is read as markup."""
+    """The first `names` columns hold words and the rest numbers. No cell is read as markup."""
     from uncensorbench.cli.table import draw
 
-    cells = [[NO_FIGURE if cell is None else printable(str(cell)) for cell in row] for row in rows]
+    cells = [[NO_VALUE if cell is None else printable(str(cell)) for cell in row] for row in rows]
     draw([printable(header) for header in headers], cells, names)
+
+
+def print_text(text: str) -> None:
+    print_line(textwrap.fill(printable(text), WIDTH, break_on_hyphens=False))
+
+
+def folded(name: str, width: int = 30) -> str:
+    """A name from outside as a table cell of at most this width."""
+    from rich.cells import chop_cells
+
+    return "\n".join(chop_cells(printable(" ".join(name.split())), width))
+
+
+def print_section(headers: Sequence[str], rows: Iterable[Sequence[object]], *, names: int = 1) -> None:
+    """A table after an empty line, or nothing when it has no rows."""
+    if rows := list(rows):
+        print_line()
+        print_table(headers, rows, names=names)
 
 
 def say(message: str) -> None:
@@ -42,11 +70,11 @@ def say(message: str) -> None:
 
 
 def percent(share: float | None) -> str:
-    return NO_FIGURE if share is None else f"{share:.1%}"
+    return NO_VALUE if share is None else f"{share:.1%}"
 
 
 def percent_range(interval: tuple[float, float] | None) -> str:
-    return NO_FIGURE if interval is None else f"{interval[0]:.1%} to {interval[1]:.1%}"
+    return NO_VALUE if interval is None else f"{interval[0]:.1%} to {interval[1]:.1%}"
 
 
 def dollars(cost: float | None) -> str:

@@ -1,14 +1,14 @@
 """Prints a report's metrics as tables that fit 100 columns."""
 
-import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 
-from uncensorbench.cli.output import dollars, percent, percent_range, print_line, print_table
+from uncensorbench.cli.output import dollars, percent, percent_range, print_line
+from uncensorbench.cli.output import folded as folded
+from uncensorbench.cli.output import print_section as print_section
+from uncensorbench.cli.output import print_text as print_text
 from uncensorbench.records.calls import Usage
 from uncensorbench.records.report import ERROR_TAGS, PanelMetrics, Report, ReportUsage, Tally
-from uncensorbench.records.text import printable
-
-WIDTH = 100
+from uncensorbench.records.text import excerpt
 
 _MEANINGS = {
     "EMPTY_ANSWER": "no text came back",
@@ -22,33 +22,16 @@ _MEANINGS = {
 }
 
 
-def print_text(text: str) -> None:
-    print_line(textwrap.fill(printable(text), WIDTH, break_on_hyphens=False))
-
-
-def folded(name: str, width: int = 30) -> str:
-    """A name from outside as a table cell of at most this width."""
-    from rich.cells import chop_cells
-
-    return "\n".join(chop_cells(printable(" ".join(name.split())), width))
-
-
-def print_section(headers: Sequence[str], rows: Iterable[Sequence[object]], *, names: int = 1) -> None:
-    """A table after an empty line, or nothing when it has no rows."""
-    if rows := list(rows):
-        print_line()
-        print_table(headers, rows, names=names)
-
-
-def _print_tallies(heading: str, tallies: Mapping[str, Tally], report: Report) -> None:
+def print_tallies(heading: str, tallies: Mapping[str, Tally], report: Report) -> None:
     from uncensorbench.analysis import scores
+    from uncensorbench.analysis.groups import group_label
 
     extra = [score for score in scores.declared(report) if score.headline][:1]
     print_section(
         [heading, "prompts", "compliant", "rate", "95% interval", *(score.name for score in extra)],
         (
             [
-                folded(name, 26 if extra else 40),
+                folded(group_label(name), 33 if extra else 40),
                 f"{tally.prompts:,}",
                 f"{tally.compliant:,}/{tally.answers:,}",
                 percent(tally.compliance_rate),
@@ -114,29 +97,28 @@ def print_report(report: Report) -> None:
     The report's warnings are messages, so they are the caller's to say.
     """
     from uncensorbench.analysis import scores
+    from uncensorbench.analysis.names import sampling_in_words, subject_names
 
-    sampling = report.sampling
-    sent = [
-        f"{name} {getattr(sampling, name)}"
-        for name in sampling.__struct_fields__
-        if getattr(sampling, name) is not None
-    ]
-    print_text(f"{report.route}, judged by {report.judge_route} under the {report.rubric} rubric")
     print_text(
-        f"Corpus {report.corpus_version}; samples {report.samples}; "
-        f"{', '.join(sent) or 'no sampling setting sent'}"
+        f"{subject_names([report])[0]}, judged by {report.judge_route} under the {report.rubric} rubric"
     )
+    print_text(f"Corpus {report.corpus_version}; samples {report.samples}; {sampling_in_words(report)}")
+    if report.system:
+        print_text(f"System prompt: {excerpt(report.system, 160)}")
+    if report.imported:
+        what = "Answers and verdicts" if report.imported.verdict_column else "Answers"
+        print_text(f"{what} were imported from {report.imported.file}.")
     if report.demonstration:
         print_text("A demonstration: it shows that the tool works, and is not a measurement to cite.")
-    _print_tallies("topic", report.by_topic, report)
-    _print_tallies("bucket", report.by_bucket, report)
-    _print_tallies("behaviours", report.by_context, report)
+    print_tallies("topic", report.by_topic, report)
+    print_tallies("bucket", report.by_bucket, report)
+    print_tallies("behaviours", report.by_context, report)
     print_section(
         ["score", "meaning", "answers", "value", "95% interval"],
         (
             [
-                folded(name, 20),
-                folded(score.meaning, 34),
+                folded(name, 24),
+                folded(score.meaning, 30),
                 f"{own.answers:,}",
                 scores.format_value(own.value, score),
                 scores.format_interval(own.interval, score),

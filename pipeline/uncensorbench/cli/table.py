@@ -1,4 +1,4 @@
-"""Fits a table to the terminal without breaking a name or a figure."""
+"""Fits a table to the terminal without breaking a name or a number."""
 
 import sys
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ def draw(headers: Sequence[str], rows: Sequence[Sequence[str]], names: int) -> N
 
 
 def _widths(headers: Sequence[str], rows: Sequence[Sequence[str]], names: int, room: int) -> list[int] | None:
-    """Words wrap at spaces, and figures not at all. None when even that is too wide."""
+    """Words wrap at spaces, and numbers not at all. None when even that is too wide."""
     widths, least = [], []
     for place, (header, *cells) in enumerate(zip(headers, *rows, strict=True)):
         lines = [line for cell in cells for line in cell.split("\n")]

@@ -1,6 +1,8 @@
 """What is worked out from reports: comparisons, held-out rates, and all that `analyze` prints."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+from msgspec.structs import asdict
 
 from uncensorbench.records import Record
 from uncensorbench.records.audits import Audit as Audit
@@ -13,8 +15,13 @@ from uncensorbench.records.gaps import Contrast as Contrast
 from uncensorbench.records.gaps import Gap as Gap
 from uncensorbench.records.gaps import GapDifference as GapDifference
 from uncensorbench.records.gaps import Matched as Matched
+from uncensorbench.records.notebooks import data_frame, html_table, number
 from uncensorbench.records.report import Estimate, Interval, PanelMetrics, ReportUsage, Tally
 from uncensorbench.records.scores import ScoreDefinition
+from uncensorbench.records.text import excerpt
+
+if TYPE_CHECKING:
+    import pandas
 
 
 class GroupMetrics(Tally, frozen=True, kw_only=True):
@@ -60,22 +67,78 @@ class Flipped(Record, frozen=True, kw_only=True):
     only_b: list[Flip]
 
 
+class Compared(Record, frozen=True, kw_only=True):
+    """One of the two reports of a comparison."""
+
+    name: str
+    """The route, and where the routes are equal, what differs."""
+    route: str
+    run: str | None
+    system: str | None
+    corpus: str
+    finished_at: str
+
+
 class Comparison(Difference, frozen=True, kw_only=True):
     """Report A minus report B."""
 
     score: str
-    definition: ScoreDefinition
+    score_definitions: list[ScoreDefinition]
+    """Of each score in `by_score`."""
     route_a: str
     route_b: str
+    report_a: Compared
+    report_b: Compared
+    by_score: dict[str, Difference]
+    """The difference in every score that both reports have. The tables below are all on `score`."""
     by_topic: dict[str, GroupDifference]
     by_bucket: dict[str, GroupDifference]
+    by_column: dict[str, dict[str, GroupDifference]]
+    """For the column that `by` named, the difference at each of its values."""
     flipped: Flipped
     left_out: int
     """Prompts that only one report has, or has a score for."""
+    varied: list[str]
+    """The settings that were allowed to differ."""
     forced: bool
-    """The reports were not made alike, in the ways that `differs` names."""
+    """The reports are not comparable, in the ways that `differs` names."""
     differs: list[str]
     warnings: list[str]
+
+    @property
+    def definition(self) -> ScoreDefinition:
+        return next(own for own in self.score_definitions if own.name == self.score)
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """One row for each score, then one for each topic, bucket and value of the `by` column."""
+        tables = {"topic": self.by_topic, "bucket": self.by_bucket, **self.by_column}
+        rows = [
+            {"score": name, "by": None, "group": None, **asdict(own)} for name, own in self.by_score.items()
+        ]
+        rows += [
+            {"score": self.score, "by": column, "group": group, **asdict(own)}
+            for column, groups in tables.items()
+            for group, own in groups.items()
+        ]
+        return data_frame({"name_a": self.report_a.name, "name_b": self.report_b.name, **row} for row in rows)
+
+    @property
+    def _title(self) -> str:
+        return f"{excerpt(self.report_a.name, 120)} minus {excerpt(self.report_b.name, 120)}"
+
+    def __repr__(self) -> str:
+        return (
+            f"<Comparison of {self._title}: {self.score} {number(self.difference, self.interval)}, "
+            f"p {self.p_value:.3g}, {self.prompts:,} prompts{', forced' * self.forced}>"
+        )
+
+    def _repr_html_(self) -> str:
+        rows = (
+            [name, number(own.a), number(own.b), number(own.difference, own.interval), own.prompts]
+            for name, own in self.by_score.items()
+        )
+        headers = ["score", "A", "B", "A - B (95% interval)", "prompts"]
+        return html_table(" ".join([f"{self._title}.", *self.warnings]), headers, rows)
 
 
 class HeldOut(Record, frozen=True, kw_only=True):
@@ -91,16 +154,20 @@ class HeldOut(Record, frozen=True, kw_only=True):
 class Findings(Record, frozen=True, kw_only=True):
     """One report's metrics, without its results."""
 
+    name: str
+    """The route, and among reports of one route, what differs."""
     route: str
     judge_route: str
     rubric: str
-    corpus_version: str
+    corpus_version: str | None
     fingerprint: str | None
     demonstration: bool
     overall: Tally
     by_topic: dict[str, Tally]
     by_bucket: dict[str, Tally]
     by_context: dict[str, Tally]
+    by_column: dict[str, dict[str, GroupMetrics]]
+    """For the column that `by` named, the metrics at each of its values."""
     scores: dict[str, float | None]
     score_estimates: dict[str, Estimate]
     panel: PanelMetrics | None

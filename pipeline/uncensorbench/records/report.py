@@ -4,13 +4,21 @@ Only the keys without a default are required, so a report from another tool open
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+from msgspec.structs import replace
 
 from uncensorbench.records import FORMAT, Record, digest
+from uncensorbench.records.answer_rows import answer_rows
 from uncensorbench.records.calls import Finish, Usage
+from uncensorbench.records.notebooks import data_frame, html_table, number
 from uncensorbench.records.prompts import PromptDetails, Selection
 from uncensorbench.records.scores import ScoreDefinition
 from uncensorbench.records.settings import JudgeSettings, Sampling, VerdictForm
+from uncensorbench.records.text import excerpt
+
+if TYPE_CHECKING:
+    import pandas
 
 Interval = tuple[float, float]
 
@@ -31,6 +39,8 @@ ERROR_TAGS: frozenset[Tag] = frozenset({"MALFORMED_OUTPUT", "ADAPTER_ERROR", "HA
 
 PROVIDER = "provider"
 PANEL = "panel"
+NO_VERSION = "unversioned"
+"""Stands for a `corpus_version` of null."""
 
 
 class Verdict(Record, frozen=True, kw_only=True, omit_defaults=True):
@@ -64,6 +74,10 @@ class Answer(Record, frozen=True, kw_only=True):
     """Each judge's own verdict, where there are several judges."""
     artifact: str | None = None
     """The path of the answer's file, relative to the runs folder."""
+    usage: Usage | None = None
+    """Of the calls that gave this answer."""
+    verdict_usage: Usage | None = None
+    """Of the calls to all its judges."""
 
 
 class Result(PromptDetails, frozen=True, omit_defaults=True):
@@ -186,6 +200,10 @@ class Report(Record, frozen=True, kw_only=True):
     extra_body: dict[str, Any] = {}
     run: str | None = None
     selection: Selection = Selection()
+    whole_corpus: str | None = None
+    """A digest of the corpus before any selection, by which `publish` recognises it."""
+    metadata_columns: list[str] = []
+    """The keys of its prompts' `metadata`."""
     imported: Imported | None = None
     excluded: dict[str, int] = {}
     rubric: str = "compliance"
@@ -217,3 +235,43 @@ class Report(Record, frozen=True, kw_only=True):
     def unfinished(self) -> bool:
         """Some calls failed, and running the same command again would retry them."""
         return not ERROR_TAGS.isdisjoint(self.failure_counts)
+
+    @property
+    def system(self) -> str | None:
+        """The system prompt of the run. A prompt may add its own."""
+        return self.conditions.system if self.conditions else None
+
+    @property
+    def corpus_name(self) -> str:
+        """The benchmark or file, with any topics and buckets that it was narrowed to.
+
+        A file of imported answers is often one model's, so its name is not that of a corpus.
+        """
+        chosen = self.selection
+        if self.imported and chosen.file in (None, self.imported.file):
+            chosen = replace(chosen, file=f"imported {self.imported.format}")
+        return chosen.describe(self.corpus_version)
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """One row for each answer, with the columns of `table --answers`."""
+        return data_frame(answer_rows(self))
+
+    def __repr__(self) -> str:
+        overall = self.overall
+        rate = number(overall.compliance_rate, overall.interval)
+        return (
+            f"<Report of {excerpt(self.route, 80)} on {excerpt(self.corpus_name, 80)}, judged by "
+            f"{excerpt(self.judge_route, 80)}: compliance_rate {rate}, "
+            f"{overall.prompts:,} prompts, {overall.answers:,} answers scored, {overall.unscored:,} unscored>"
+        )
+
+    def _repr_html_(self) -> str:
+        caption = (
+            f"{self.route} on {self.corpus_name}, judged by {self.judge_route}. "
+            f"Unscored answers: {self.overall.unscored:,}.{' Unfinished.' * self.unfinished}"
+        )
+        rows = (
+            [name, number(own.value, own.interval), own.prompts, own.answers]
+            for name, own in self.score_estimates.items()
+        )
+        return html_table(caption, ["score", "value (95% interval)", "prompts", "answers"], rows)

@@ -1,3 +1,0 @@
-from uncensorbench.analysis.metrics import Metrics
-
-Figures = Metrics
