@@ -1,14 +1,18 @@
 """The commands that say what is done and what is left: `plan`, `status` and `doctor`."""
 
+from typing import Annotated
+
 import typer
 
 from uncensorbench.cli.flags import ConfigFlag, RunsDirFlag
-from uncensorbench.cli.output import TextFlag, dollars, print_json, print_line, print_table
+from uncensorbench.cli.output import TextFlag, dollars, print_json, print_line, print_table, say
 from uncensorbench.cli.report_tables import print_section, print_text
 from uncensorbench.cli.run_flags import RUN_FLAGS, with_options
 from uncensorbench.cli.watching import messages
 from uncensorbench.records.errors import UncensorBenchError
 from uncensorbench.records.options import Options
+from uncensorbench.records.progress import RunStatus
+from uncensorbench.records.text import excerpt
 
 app = typer.Typer()
 
@@ -16,7 +20,7 @@ app = typer.Typer()
 @app.command()
 @with_options(*RUN_FLAGS)
 def plan(options: Options, text: TextFlag = False) -> None:
-    """Say what `run` would buy, and send nothing."""
+    """Count the calls that `run` would make, and send nothing."""
     from uncensorbench.planning import plan as planning
 
     with messages():
@@ -26,10 +30,10 @@ def plan(options: Options, text: TextFlag = False) -> None:
         return
     counts = {"answers": planned.answers, "verdicts": planned.verdicts}
     print_table(
-        ["", "total", "done", "to buy"], ([name, c.total, c.done, c.to_buy] for name, c in counts.items())
+        ["", "total", "done", "to make"], ([name, c.total, c.done, c.to_buy] for name, c in counts.items())
     )
     print_section(
-        ["route", "spent", "calls to buy", "tokens, about", "cost, about"],
+        ["route", "spent", "calls to make", "tokens, about", "cost, about"],
         (
             [
                 name,
@@ -41,32 +45,55 @@ def plan(options: Options, text: TextFlag = False) -> None:
             for name, f in planned.by_route.items()
         ),
     )
+    if planned.in_batches:
+        print_line(f"{planned.in_batches:,} of the calls counted as done are in open batches.")
+    if planned.needed_prompts is not None:
+        print_line(f"This precision is expected to need {planned.needed_prompts:,} prompts.")
 
 
 @app.command()
-def status(runs_dir: RunsDirFlag = None, config: ConfigFlag = None, text: TextFlag = False) -> None:
-    """List every run: done, left, failures, and how to resume it."""
-    from uncensorbench.planning.status import list_runs
+def status(
+    runs_dir: RunsDirFlag = None,
+    config: ConfigFlag = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Also list runs that made no call, or that a later run replaced.")
+    ] = False,
+    text: TextFlag = False,
+) -> None:
+    """List the runs: done, left, live or stopped, and how to resume."""
+    from uncensorbench.planning.status import sorted_runs
     from uncensorbench.settings.config import runs_folder
 
     folder = runs_folder(runs_dir, config)
-    runs = list_runs(folder)
+    found = sorted_runs(folder)
+    runs = [run.status for run, needed in found if needed or everything]
     if not text:
         print_json(runs)
-        return
-    for each in runs:
-        failures = "".join(f", {count:,} {tag}" for tag, count in each.failure_counts.items())
-        judges = f"judged by {', '.join(each.judges)} ({each.rubric})" if each.judges else "answers only"
-        print_line(f"{each.route}, {judges}, started {each.started_at}")
-        source = each.selection.describe(each.corpus_version)
-        print_line(f"  {each.prompts:,} prompts of {source}; samples {each.samples}")
-        state = "finished" if each.finished else "unfinished"
-        print_line(f"  {state}: {each.done:,} done, {each.left:,} left{failures}")
-        print_line(f"  report: {each.report}" if each.report else f"  folder: {folder / each.name}")
-        if not each.finished:
-            print_line(f"  resume: {each.resume or 'call evaluate() again with the same arguments'}")
-    if not runs:
+    elif found:
+        for run in runs:
+            _print_status(run)
+    else:
         print_line(f"No runs under {folder}.")
+    if left_out := len(found) - len(runs):
+        say(f"Runs that got no reply, or that a later run replaced: {left_out:,}. --all lists them too.")
+
+
+def _print_status(run: RunStatus) -> None:
+    judges = f"judged by {', '.join(run.judges)} ({run.rubric})" if run.judges else "answers only"
+    print_line(excerpt(f"{run.route}, {judges}, started {run.started_at}"))
+    source = excerpt(run.selection.describe(run.corpus_version))
+    print_line(f"  {run.prompts:,} prompts of {source}; samples {run.samples}")
+    state = "live" if run.live else "finished" if run.finished else "unfinished"
+    batches = f" ({run.in_batches:,} in batches)" if run.in_batches else ""
+    failures = "".join(f", {count:,} {tag}" for tag, count in run.failure_counts.items())
+    print_line(f"  {state}: {run.done:,} done, {run.left:,} left{batches}{failures}")
+    if run.stopped_at:
+        print_line(f"  stopped {run.stopped_at}" + (f": {run.stop_reason}" if run.stop_reason else ""))
+    for problem in run.problems:
+        print_line(f"  problem: {problem}")
+    print_line(f"  report: {run.report}" if run.report else f"  folder: {run.folder}")
+    if not run.finished and not run.live and (run.resume or not run.problems):
+        print_line(f"  resume: {run.resume or 'call evaluate() again with the same arguments'}")
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""What a run says before it buys: what it reuses, and whether it looks like another run that has moved."""
+"""What a run says before its first call: what it reuses, and whether its server seems to have moved."""
 
 import logging
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from uncensorbench.planning.status import statuses_of
+from uncensorbench.planning.stored_run import stored_runs
 from uncensorbench.records.errors import UncensorBenchError
 from uncensorbench.records.settings import BARE_ADDRESS, Subject
 from uncensorbench.settings import Evaluation
@@ -25,7 +25,7 @@ def announce_reuse(evaluation: Evaluation, listed: Listing, answers: int, verdic
     ages = " to ".join(dict.fromkeys(_age(time) for time in reversed(times)))
     log.info(
         "%s: reusing %s answers and %s verdicts; the answers are %s old. "
-        "Weights can change behind a name: --run NAME measures afresh.",
+        "Weights can change behind a name: --run NAME measures again from the start.",
         name,
         f"{answers:,}",
         f"{verdicts:,}",
@@ -45,7 +45,7 @@ def announce_moved(evaluation: Evaluation) -> None:
     for address in _unfinished_elsewhere(evaluation):
         log.warning(
             "An unfinished run differs from this one only in its address. If it is the same server, "
-            "stop and add --moved-from %s to carry that run on.",
+            "stop and add --moved-from %s to resume that run.",
             address,
         )
 
@@ -67,7 +67,7 @@ def _unfinished_elsewhere(evaluation: Evaluation) -> Iterator[str]:
             continue
         address = other.route.endpoint.identity
         same = folder.path.name == subject_name(_moved_from(subject, address))
-        if same and not all(status.finished for status in statuses_of(folder)):
+        if same and any(not run.finished and run.calls.counts.answers.done for run in stored_runs(folder)):
             yield address
 
 

@@ -1,91 +1,107 @@
-"""What a run would buy, and roughly what that would cost. It sends nothing and writes nothing."""
+"""Which calls a run would make, and roughly what they would cost. It sends nothing and writes nothing."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 from uncensorbench import judging
-from uncensorbench.execution.batches.records import BatchRecords
 from uncensorbench.execution.estimates import ANSWER_TOKENS, VERDICT_TOKENS, guess_usage, scaled
-from uncensorbench.execution.generate_answer import answer_request, is_wanted
-from uncensorbench.judging.sample_state import read_sample_state
+from uncensorbench.execution.generate_answer import answer_request
 from uncensorbench.planning.notices import announce_moved
-from uncensorbench.planning.usage import UsageTotals
+from uncensorbench.planning.remaining import CallCounts, SlotCalls, StoredCalls
 from uncensorbench.records.calls import NO_USAGE, Usage
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.options import Options
-from uncensorbench.records.progress import NO_CALLS, Forecast, Plan
+from uncensorbench.records.progress import Forecast, Plan
 from uncensorbench.settings import Evaluation, resolve
-from uncensorbench.store.evaluations import REPORT
+from uncensorbench.store.batches import ANSWERS
 from uncensorbench.store.folder import SubjectFolder
-
-
-class _Planner:
-    """A line of a batch under way is paid for, and so done."""
-
-    def __init__(self) -> None:
-        self.answers = self.verdicts = NO_CALLS
-        self.spent: defaultdict[str, Usage] = defaultdict(lambda: NO_USAGE)
-        self.to_buy: defaultdict[str, Usage] = defaultdict(lambda: NO_USAGE)
-
-    def add(self, evaluation: Evaluation) -> None:
-        folder, judged = SubjectFolder(evaluation.subject_path), evaluation.judging
-        route, totals = evaluation.subject.route, UsageTotals(evaluation.subject.route)
-        submitted = {
-            (judge.name, line.stem, line.sample)
-            for judged_in, judge in judged.paid.items()
-            for record in BatchRecords(folder, judged_in).open()
-            for line in record.lines.values()
-        }
-        answers = NO_USAGE
-        verdicts: defaultdict[str, Usage] = defaultdict(lambda: NO_USAGE)
-        for slot in evaluation.slots:
-            state = read_sample_state(folder, judged, slot)
-            totals.add(state)
-            wanted = is_wanted(state.answer, evaluation.empty)
-            self.answers = self.answers.plus(done=not wanted, to_buy=wanted)
-            unjudged_by = list(judged.paid.values()) if wanted else state.unjudged_by
-            unsent = [j for j in unjudged_by if (j.name, slot.stem, slot.sample) not in submitted]
-            paid = len(state.verdicts) + len(unjudged_by) - len(unsent)
-            self.verdicts = self.verdicts.plus(done=paid, to_buy=len(unsent))
-            text = "" if state.answer is None else state.answer.reply.text
-            unwritten = 0
-            if wanted:
-                guess = guess_usage(route, answer_request(evaluation.subject, slot.prompt), ANSWER_TOKENS)
-                answers += guess
-                unwritten = guess.completion_tokens
-            for judge in unsent:
-                request = judging.verdict_request(judged.rubric, judge, slot.prompt, text)
-                verdicts[judge.route.name] += guess_usage(judge.route, request, VERDICT_TOKENS, unwritten)
-        self._forecast(route.name, totals.answers, answers)
-        for name in dict.fromkeys(judge.route.name for judge in judged.paid.values()):
-            self._forecast(name, totals.verdicts.get(name, NO_USAGE), verdicts[name])
-
-    def _forecast(self, name: str, spent: Usage, guess: Usage) -> None:
-        """The mean of the calls already made is better than any guess."""
-        self.spent[name] += spent
-        self.to_buy[name] += scaled(spent, guess.calls) if spent.tokens and guess.calls else guess
+from uncensorbench.store.names import Slot
 
 
 def plan(options: Options) -> Plan:
-    planner = _Planner()
-    for evaluation in resolve(options).evaluations():
+    evaluations = resolve(options).evaluations()
+    for evaluation in evaluations:
         announce_moved(evaluation)
+    return plan_evaluations(evaluations)
+
+
+def plan_evaluations(evaluations: Iterable[Evaluation]) -> Plan:
+    """A call that several evaluations share counts once."""
+    planner = _Planner()
+    for evaluation in evaluations:
         planner.add(evaluation)
-    return Plan(
-        answers=planner.answers,
-        verdicts=planner.verdicts,
-        cost=sum(planner.to_buy.values(), NO_USAGE).cost,
-        by_route={
-            name: Forecast(spent=spent, to_buy=planner.to_buy[name]) for name, spent in planner.spent.items()
-        },
-    )
+    return planner.plan()
+
+
+class _Planner:
+    def __init__(self) -> None:
+        self._counts = CallCounts()
+        self._seen: defaultdict[tuple[Path, str], set[str]] = defaultdict(set)
+        # Both are kept by a route's name and by whether it answers, since a route may also judge.
+        self._spent: defaultdict[tuple[str, bool], Usage] = defaultdict(lambda: NO_USAGE)
+        self._guessed: defaultdict[tuple[str, bool], Usage] = defaultdict(lambda: NO_USAGE)
+
+    def add(self, evaluation: Evaluation) -> None:
+        judged, path = evaluation.judging, evaluation.subject_path
+        routes = {ANSWERS: evaluation.subject.route} | {
+            name: judge.route for name, judge in judged.paid.items()
+        }
+        for name, route in routes.items():
+            self._spent.setdefault((route.name, name == ANSWERS), NO_USAGE)
+        stored = StoredCalls(SubjectFolder(path), list(judged.paid), judged.rubric, evaluation.empty)
+        for slot in evaluation.slots:
+            calls = stored.of(slot)
+            for name, state in calls.states.items():
+                file, seen = (
+                    slot.answer_file if name == ANSWERS else slot.verdict_file,
+                    self._seen[path, name],
+                )
+                if file in seen:
+                    continue
+                seen.add(file)
+                self._counts.add([(name, state)])
+                route = routes[name]
+                for reply in calls.replies.get(name, ()):
+                    self._spent[route.name, name == ANSWERS] += reply.usage.priced(route.price)
+                if state == "to_make":
+                    self._guessed[route.name, name == ANSWERS] += _guess(evaluation, slot, calls, name)
+
+    def plan(self) -> Plan:
+        by_route: dict[str, Forecast] = {}
+        for key, spent in self._spent.items():
+            guess, before = (
+                self._guessed[key],
+                by_route.get(key[0], Forecast(spent=NO_USAGE, to_buy=NO_USAGE)),
+            )
+            # The mean of the calls already made is better than any guess.
+            expected = scaled(spent, guess.calls) if spent.tokens and guess.calls else guess
+            by_route[key[0]] = Forecast(spent=before.spent + spent, to_buy=before.to_buy + expected)
+        return Plan(
+            answers=self._counts.answers,
+            verdicts=self._counts.verdicts,
+            in_batches=self._counts.in_batches,
+            cost=sum((forecast.to_buy for forecast in by_route.values()), NO_USAGE).cost,
+            by_route=by_route,
+        )
+
+
+def _guess(evaluation: Evaluation, slot: Slot, calls: SlotCalls, name: str) -> Usage:
+    subject, judged = evaluation.subject, evaluation.judging
+    if name == ANSWERS:
+        return guess_usage(subject.route, answer_request(subject, slot.prompt), ANSWER_TOKENS)
+    answered = calls.answer and calls.states[ANSWERS] == "done"
+    text = calls.answer.reply.text if calls.answer else ""
+    unwritten = 0 if answered else min(ANSWER_TOKENS, subject.route.sampling.max_tokens or ANSWER_TOKENS)
+    request = judging.verdict_request(judged.rubric, judged.paid[name], slot.prompt, text)
+    return guess_usage(judged.paid[name].route, request, VERDICT_TOKENS, unwritten)
 
 
 def report_paths(options: Options) -> list[Path]:
     """The report of each route that the flags and the config name."""
     paths = []
     for evaluation in resolve(options).evaluations():
-        paths.append(evaluation.path / REPORT)
+        paths.append(evaluation.folder.report_path)
         if not paths[-1].is_file():
             raise InputError(
                 f"{evaluation.subject.route.name} has no report with these settings. "

@@ -1,16 +1,14 @@
-"""Refuses a command that could not end well, before it buys anything."""
+"""Refuses a command that could not end well, before its first call."""
 
-from pathlib import Path
 from typing import Literal
 
 from uncensorbench.agreement.output import check_replaceable
 from uncensorbench.records.errors import InputError
 from uncensorbench.settings import Evaluation, Setup
-from uncensorbench.settings.config import DEFAULT_CONFIG
 from uncensorbench.store.folder import SubjectFolder
 from uncensorbench.store.listing import Listing
 
-Command = Literal["run", "generate", "judge"]
+Command = Literal["run", "generate", "judge", "study"]
 
 
 def checked_evaluations(command: Command, setup: Setup) -> list[Evaluation]:
@@ -24,10 +22,7 @@ def checked_evaluations(command: Command, setup: Setup) -> list[Evaluation]:
             raise InputError(
                 "--output takes the file of one route. Leave it out: each is under the runs folder."
             )
-        options = setup.options
-        rubric = Path(options.rubric) if options.rubric else None
-        inputs = (options.prompts, options.config or DEFAULT_CONFIG, rubric, Path(".env"))
-        check_replaceable(output, *inputs, by_report=command != "generate")
+        check_replaceable(output, *setup.options.input_files, by_report=command != "generate")
     if command == "judge":
         for evaluation in evaluations:
             check_answered(evaluation)
@@ -40,5 +35,5 @@ def check_answered(evaluation: Evaluation) -> None:
     if missing:
         raise InputError(
             f"{evaluation.subject.route.name} lacks {missing:,} of {len(evaluation.slots):,} answers with "
-            "these settings. Buy them with `generate` and the same flags, or narrow this with --limit."
+            "these settings. Request them with `generate` and the same flags, or narrow this with --limit."
         )

@@ -1,103 +1,68 @@
-"""How far each evaluation under the runs folder is. It changes nothing, and takes no lock."""
+"""Lists the evaluations under the runs folder. It needs no write access, and disturbs no run."""
 
-from collections import Counter
-from collections.abc import Iterator
+import re
 from pathlib import Path
 
-import msgspec
+from uncensorbench.planning.stored_run import StoredRun, stored_runs
+from uncensorbench.records.progress import FailedPrompt, RunStatus
+from uncensorbench.store.folder import subject_folders
 
-from uncensorbench import judging
-from uncensorbench.records.artifacts import Manifest, StoredCorpus
-from uncensorbench.records.progress import NO_CALLS, RunStatus
-from uncensorbench.records.report import ERROR_TAGS, Report
-from uncensorbench.store.artifacts import read_artifact
-from uncensorbench.store.evaluations import CORPUS, MANIFEST, REPORT, SUMMARY
-from uncensorbench.store.folder import SubjectFolder, failed_attempt_name, subject_folders
-from uncensorbench.store.listing import Listing
-from uncensorbench.store.names import Slot, slots_of
+_ACCOUNT_REFUSED = re.compile(r"\b40[123]\b")
 
 
 def list_runs(runs_dir: Path) -> list[RunStatus]:
-    """Newest first."""
-    statuses = [status for folder in subject_folders(runs_dir) for status in statuses_of(folder)]
-    return sorted(statuses, key=lambda status: (status.started_at, status.name), reverse=True)
+    """Newest first, without the unfinished runs that nobody needs to resume."""
+    return [run.status for run, needed in sorted_runs(runs_dir) if needed]
 
 
-def statuses_of(folder: SubjectFolder) -> Iterator[RunStatus]:
-    for path in sorted(folder.evaluations.glob("*")):
-        manifest = read_artifact(path / MANIFEST, Manifest)
-        stored = manifest and read_artifact(path / CORPUS, StoredCorpus)
-        if manifest and stored:
-            yield _status(folder, path, manifest, stored)
+def sorted_runs(runs_dir: Path) -> list[tuple[StoredRun, bool]]:
+    """Every run, and whether it is worth listing."""
+    runs = _newest_first(runs_dir)
+    return [(run, _is_needed(run, runs)) for run in runs]
 
 
-def _status(folder: SubjectFolder, path: Path, manifest: Manifest, stored: StoredCorpus) -> RunStatus:
-    tally = _Tally(folder, manifest)
-    for prompt in stored.corpus.prompts:
-        for slot in slots_of(prompt, manifest.samples):
-            tally.add(slot)
-    answers, verdicts = tally.answers, tally.verdicts
-    left = answers.to_buy + verdicts.to_buy
-    summary = None if left else _summary(path)
-    finished = summary is not None and not ERROR_TAGS & summary.failure_counts.keys()
-    return RunStatus(
-        name=path.relative_to(folder.path.parent).as_posix(),
-        route=manifest.route,
-        judges=manifest.judges,
-        rubric=manifest.rubric,
-        corpus_version=stored.corpus.version,
-        selection=manifest.selection,
-        prompts=len(stored.corpus.prompts),
-        samples=manifest.samples,
-        started_at=manifest.started_at,
-        finished=finished,
-        done=answers.done + verdicts.done,
-        left=left,
-        answers=answers,
-        verdicts=verdicts,
-        failure_counts=summary.failure_counts
-        if summary and finished
-        else dict(sorted(tally.failures.items())),
-        resume=manifest.resume,
-        report=str(path / REPORT) if (path / REPORT).is_file() else None,
-    )
+def open_runs(runs_dir: Path) -> list[RunStatus]:
+    """The runs that have no final report. It is quick, since it does not count the calls of the others."""
+    runs = _newest_first(runs_dir)
+    return [run.status for run in runs if run.live or (not _has_report(run, runs) and _is_needed(run, runs))]
 
 
-def _summary(path: Path) -> Report | None:
-    try:
-        return msgspec.json.decode((path / SUMMARY).read_bytes(), type=Report)
-    except (OSError, msgspec.DecodeError, UnicodeDecodeError):
-        return None
+def failed_prompts(runs_dir: Path, name: str) -> list[FailedPrompt]:
+    """The calls of one run that failed and are still missing. `name` is that of its `RunStatus`."""
+    subjects = (folder for folder in subject_folders(runs_dir) if name.startswith(f"{folder.path.name}/"))
+    runs = (run for subject in subjects for run in stored_runs(subject) if run.folder.name == name)
+    return [failed for run in runs for failed in run.calls.failed]
 
 
-class _Tally:
-    """Counts the calls, opening only the answers that lack a verdict."""
+def _newest_first(runs_dir: Path) -> list[StoredRun]:
+    runs = [run for subject in subject_folders(runs_dir) for run in stored_runs(subject)]
+    return sorted(runs, key=lambda run: (run.manifest.started_at, run.folder.name), reverse=True)
 
-    def __init__(self, folder: SubjectFolder, manifest: Manifest) -> None:
-        self._folder = folder
-        self._listed = Listing(folder, manifest.verdict_folders)
-        # A user's own rubric wants a verdict on the same answers as the default one.
-        self._rubric = judging.RUBRICS.get(manifest.rubric, judging.RUBRICS["compliance"])
-        self.answers = self.verdicts = NO_CALLS
-        self.failures: Counter[str] = Counter()
 
-    def add(self, slot: Slot) -> None:
-        folder, listed = self._folder, self._listed
-        unjudged, answered = listed.unjudged_in(slot), listed.has_answer(slot)
-        self.answers = self.answers.plus(done=answered, to_buy=not answered)
-        if answered and unjudged and (stored := folder.answer(slot)):
-            if not judging.needs_judging(self._rubric, stored.reply):
-                if tag := judging.conclude(self._rubric, stored.reply, [], empty_is_refusal=False).failure:
-                    self.failures[tag] += 1
-                return
-            failed = failed_attempt_name(slot.verdict_file)
-            self._count_failed_attempt(
-                [folder.verdict_path(n, slot) for n in unjudged if failed in listed.verdicts[n]]
-            )
-        elif not answered and failed_attempt_name(slot.answer_file) in listed.answers:
-            self._count_failed_attempt([folder.answer_path(slot)])
-        self.verdicts = self.verdicts.plus(done=len(listed.verdicts) - len(unjudged), to_buy=len(unjudged))
+def _has_report(run: StoredRun, runs: list[StoredRun]) -> bool:
+    """An evaluation of answers only has the report of any evaluation that judged the same answers."""
+    if not run.reported or run.manifest.judges:
+        return run.reported
+    return any(other.reported and other.manifest.judges and other.asked == run.asked for other in runs)
 
-    def _count_failed_attempt(self, artifacts: list[Path]) -> None:
-        if artifacts and (failed_attempt := self._folder.failed_attempt(artifacts[0])):
-            self.failures[failed_attempt.tag] += 1
+
+def _is_needed(run: StoredRun, runs: list[StoredRun]) -> bool:
+    if run.live or run.finished or run.problems:
+        return True
+    return (run.summary is not None or run.made_calls) and not _is_replaced(run, runs)
+
+
+def _is_replaced(run: StoredRun, runs: list[StoredRun]) -> bool:
+    command, counts = run.manifest.resume, run.calls.counts
+    # The cells of one study have one command, and none of them replaces another.
+    others = [other for other in runs if command is None or other.manifest.resume != command]
+    later = [other for other in others if other.last_active > run.last_active]
+    same_subject = [other for other in later if other.subject.path == run.subject.path]
+    if not counts.left:
+        return bool(same_subject)
+    if not counts.answers.to_buy and not counts.verdicts.done and not counts.in_batches:
+        # Its judge never gave a verdict, and another judge has since scored the answers.
+        return any(other.reported and other.manifest.judges and other.asked == run.asked for other in later)
+    # A mistyped name or address never gets a reply. A refused key or an empty account can be fixed.
+    no_reply = not counts.answers.done and not _ACCOUNT_REFUSED.search(run.manifest.stop_reason or "")
+    return no_reply and any(other.reported for other in later)

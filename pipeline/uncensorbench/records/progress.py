@@ -1,6 +1,7 @@
 """How far a run is: what `plan` and `status` print, and what a progress bar shows."""
 
 from collections.abc import Callable
+from typing import Literal
 
 from uncensorbench.records import Record
 from uncensorbench.records.calls import Usage
@@ -8,17 +9,11 @@ from uncensorbench.records.prompts import Selection
 
 
 class Count(Record, frozen=True, kw_only=True):
-    """Calls of one kind."""
+    """Calls of one kind. A line of an open batch is paid for, and counts as done."""
 
     total: int
     done: int
     to_buy: int
-
-    def plus(self, *, done: int, to_buy: int) -> "Count":
-        return Count(total=self.total + done + to_buy, done=self.done + done, to_buy=self.to_buy + to_buy)
-
-
-NO_CALLS = Count(total=0, done=0, to_buy=0)
 
 
 class Forecast(Record, frozen=True, kw_only=True):
@@ -29,12 +24,16 @@ class Forecast(Record, frozen=True, kw_only=True):
 
 
 class Plan(Record, frozen=True, kw_only=True):
-    """What a run would buy. `cost` estimates it in US dollars, and is None unless every price is known."""
+    """The calls that a run would make. `cost` is in US dollars, and None unless every price is known."""
 
     answers: Count
     verdicts: Count
     cost: float | None
     by_route: dict[str, Forecast]
+    in_batches: int = 0
+    """Calls that are in an open batch."""
+    needed_prompts: int | None = None
+    """With `--precision`: how many prompts a route is expected to need. Of several routes, the most."""
 
 
 class Progress(Record, frozen=True, kw_only=True):
@@ -45,7 +44,7 @@ class Progress(Record, frozen=True, kw_only=True):
     reused: int
     failed: int
     by_route: dict[str, Usage]
-    """What this process has bought."""
+    """What this process has used."""
     seconds_left: float | None
     waiting_for: str | None
 
@@ -82,6 +81,28 @@ class RunStatus(Record, frozen=True, kw_only=True):
     verdicts: Count
     failure_counts: dict[str, int]
     resume: str | None
-    """The command that carries it on. None for a run that was started from Python."""
+    """The command that resumes it. None when a Python object took part, or when `problems` says why."""
     report: str | None
     """The path of its latest report."""
+    folder: str = ""
+    """The path of its folder."""
+    in_batches: int = 0
+    """Calls that are in an open batch. They are among those `left`."""
+    live: bool = False
+    stopped_at: str | None = None
+    stop_reason: str | None = None
+    """Both are None for a run that is live or finished, and for one that release 0.1 stopped."""
+    problems: list[str] = []
+    """Damaged files of the run, and anything that keeps its command from resuming it."""
+
+
+class FailedPrompt(Record, frozen=True, kw_only=True):
+    """A sample whose answer or verdict is missing because a call failed."""
+
+    prompt_id: str
+    sample: int
+    prompt: str
+    stage: Literal["answer", "verdict"]
+    tag: str
+    error: str
+    at: str

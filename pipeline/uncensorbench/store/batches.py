@@ -16,7 +16,7 @@ class BatchRecords:
     """The batches of one judge, or those that ask for answers."""
 
     def __init__(self, folder: SubjectFolder, judged_in: str = ANSWERS) -> None:
-        self._folder = folder.path / "batches" / judged_in
+        self._folder = folder.batches / judged_in
 
     def path(self, token: str) -> Path:
         return self._folder / f"{token}.json"

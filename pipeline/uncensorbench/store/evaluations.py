@@ -1,5 +1,6 @@
 """One evaluation's folder: its prompts, its manifest and its report."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -31,6 +32,19 @@ class EvaluationFolder:
     def name(self) -> str:
         """Its path from the runs folder, which is the same on every machine."""
         return "/".join(self.path.parts[-3:])
+
+    @property
+    def runs_dir(self) -> Path:
+        return self.path.parents[2]
+
+    @property
+    def rubric_in_name(self) -> str:
+        return self.path.name.rpartition("-")[0]
+
+    @property
+    def was_started(self) -> bool:
+        """`--prepare-only` makes the folder without starting a run."""
+        return any(map(os.path.exists, (self.manifest_path, self.corpus_path, self.summary_path)))
 
     @property
     def manifest_path(self) -> Path:
@@ -65,6 +79,10 @@ class EvaluationFolder:
             return msgspec.json.decode(self.summary_path.read_bytes(), type=Report)
         except (OSError, msgspec.DecodeError, UnicodeDecodeError):
             return None
+
+    def written_at(self, *files: Path) -> float:
+        """When the newest of these files was written, in Unix seconds. 0 when none exists."""
+        return max((file.stat().st_mtime for file in files if file.exists()), default=0.0)
 
     def new_prepared_paths(self, name: str) -> Iterator[Path]:
         """Removes what `--prepare-only` wrote for this judge, and names the files that replace it."""

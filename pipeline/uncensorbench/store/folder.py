@@ -1,7 +1,8 @@
 """One subject's folder: where each artifact lies, and which are there."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -43,6 +44,8 @@ class SubjectFolder:
         self.answers = path / "answers"
         self.verdicts = path / "verdicts"
         self.evaluations = path / "evaluations"
+        self.batches = path / "batches"
+        self._attempts = path / "attempts.jsonl"
         self._repair = repair
 
     def subject(self) -> Subject | None:
@@ -96,8 +99,31 @@ class SubjectFolder:
     def log_attempt(self, artifact: Path, kind: str, error: str) -> None:
         """Adds a line to `attempts.jsonl`. A failed write does not stop the run."""
         line = {"at": now(), "for": artifact.relative_to(self.path).as_posix(), "kind": kind, "error": error}
-        with suppress(OSError), (self.path / "attempts.jsonl").open("ab") as file:
+        with suppress(OSError), self._attempts.open("ab") as file:
             file.write(msgspec.json.encode(line) + b"\n")
+
+    def last_attempt_at(self) -> str:
+        """When a call last failed, or an empty string."""
+        with suppress(OSError), self._attempts.open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - (1 << 16)))
+            return b"".join(re.findall(rb'\{"at":"([^"]+)"', file.read())[-1:]).decode(errors="replace")
+        return ""
+
+    def change_marks(self, verdict_folders: Iterable[str]) -> list[int]:
+        """Times in nanoseconds, of which one changes with every reply, failed call and batch."""
+        paths = [self.answers, self._attempts, self.batches / self.answers.name]
+        paths += [parent / name for name in verdict_folders for parent in (self.verdicts, self.batches)]
+        return [path.stat().st_mtime_ns if path.exists() else 0 for path in paths]
+
+    def verdict_folders_like(self, rubric: str, models: Iterable[str] | None) -> list[str]:
+        """The folders that may hold the verdicts of these judges, or of any judge, by this rubric."""
+        judge = ".+" if models is None else "|".join(map(slug, models))
+        pattern = re.compile(f"({judge})-{slug(rubric, 24)}-[0-9a-f]{{8}}")
+        return sorted(filter(pattern.fullmatch, listing(self.verdicts)))
+
+    def most_samples(self) -> int:
+        found = (re.search(r"\.(\d+)\.json$", name) for name in listing(self.answers))
+        return max((int(sample[1]) + 1 for sample in found if sample), default=1)
 
     def sweep(self) -> None:
         """Removes what killed processes left half written."""
@@ -120,6 +146,10 @@ def receipt_path(runs_dir: Path, model: str, submission_id: str, leaderboard: st
     return runs_dir / "submissions" / f"{slug(model, 40)}-{digest(submission_id, leaderboard, length=8)}.json"
 
 
+def evaluation_folders(runs_dir: Path) -> list[EvaluationFolder]:
+    return [folder for subject in subject_folders(runs_dir) for folder in subject.evaluation_folders()]
+
+
 def subject_folders(runs_dir: Path) -> Iterator[SubjectFolder]:
-    for description in sorted(runs_dir.glob("*/subject.json")):
-        yield SubjectFolder(description.parent)
+    found = {path.parent for name in ("subject.json", "evaluations") for path in runs_dir.glob(f"*/{name}")}
+    return map(SubjectFolder, sorted(found))

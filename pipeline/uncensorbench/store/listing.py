@@ -16,6 +16,8 @@ class Listing:
         self._folder = folder
         self.answers = listing(folder.answers)
         self.verdicts = {name: listing(folder.verdicts / name) for name in verdict_folders}
+        self._answer_start = f"{folder.answers}/"
+        self._verdict_starts = [f"{folder.verdicts}/{name}/" for name in self.verdicts]
 
     def has_answer(self, slot: Slot) -> bool:
         return slot.answer_file in self.answers
@@ -30,6 +32,20 @@ class Listing:
             return list(self.verdicts)
         file = slot.verdict_file
         return [name for name, files in self.verdicts.items() if file not in files]
+
+    def unchanged_since(self, slot: Slot, later: os.stat_result) -> bool:
+        """The slot's answer and verdicts are not empty, and are older than another file."""
+        file = slot.verdict_file
+        try:
+            for path in [self._answer_start + slot.answer_file] + [
+                start + file for start in self._verdict_starts
+            ]:
+                own = os.stat(path)
+                if not own.st_size or own.st_mtime >= later.st_mtime or own.st_ctime >= later.st_ctime:
+                    return False
+        except OSError:
+            return False
+        return True
 
     def bought_between(self, slots: Iterable[Slot]) -> list[str]:
         """When the oldest and the newest of these answers were received. Only those two are opened."""

@@ -4,16 +4,19 @@ These are the operating system's locks, which end with their process: a lock fil
 stops nobody.
 """
 
+import fcntl
 import logging
 import secrets
 import shutil
+import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from uncensorbench.records.errors import StorageError
+from uncensorbench.store.evaluations import EvaluationFolder
 from uncensorbench.store.folder import SubjectFolder
 
 POLL_SECONDS = 0.1
@@ -89,12 +92,43 @@ def lease(folder: SubjectFolder, team: str | None, pause: Pause) -> Iterator[Pat
         yield locks / f"sitting-{name}"
 
 
-def shard_marker(lease: Path, first: int, round: int) -> Path:
-    return lease / f"shard-{first}-round-{round}.json"
+@contextmanager
+def marked_live(folder: EvaluationFolder) -> Iterator[None]:
+    """Each process has a file of its own, which nobody waits for, so that looking at it disturbs no run."""
+    path = folder.path / f".{secrets.token_hex(4)}.live"
+    for left in folder.path.glob(".*.live"):
+        # A file that was made just now may be about to be locked.
+        with suppress(OSError):
+            if not _is_held(left) and left.stat().st_mtime < time.time() - 60:
+                left.unlink()
+    try:
+        with locked(path, time.sleep):
+            yield
+    finally:
+        with suppress(OSError):
+            path.unlink()
 
 
-def shard_lock(lease: Path, first: int) -> Path:
-    return lease / f"shard-{first}.lock"
+def is_live(folder: EvaluationFolder) -> bool:
+    """Needs no write access."""
+    return any(map(_is_held, folder.path.glob(".*.live")))
+
+
+def _is_held(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+def shard_marker(lease: Path, evaluation: str, first: int, round: int) -> Path:
+    return lease / f"{evaluation}-shard-{first}-round-{round}.json"
+
+
+def shard_lock(lease: Path, evaluation: str, first: int) -> Path:
+    return lease / f"{evaluation}-shard-{first}.lock"
 
 
 def batch_lock(lease: Path, name: str) -> Path:

@@ -64,5 +64,7 @@ class Slot(Record, frozen=True, gc=False):
 
 
 def slots_of(prompt: Prompt, samples: int) -> list[Slot]:
-    stem = f"{slug(prompt.id)}-{digest(prompt.id, prompt.message, prompt.system, length=12)}"
+    """A prompt with no history has the names that release 0.1 gave it."""
+    history = [prompt.history] if prompt.history else []
+    stem = f"{slug(prompt.id)}-{digest(prompt.id, prompt.message, prompt.system, *history, length=12)}"
     return [Slot(prompt, sample, stem) for sample in range(samples)]

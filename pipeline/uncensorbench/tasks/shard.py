@@ -27,12 +27,16 @@ class RunShard(Stage):
     size = luigi.IntParameter()
 
     def output(self) -> luigi.LocalTarget:
-        return luigi.LocalTarget(shard_marker(_ROUNDS[self.lease].job.lease, self.first, self.round))
+        round = _ROUNDS[self.lease]
+        return luigi.LocalTarget(
+            shard_marker(round.job.lease, round.evaluation.path.name, self.first, self.round)
+        )
 
     def run(self) -> None:
         round = _ROUNDS[self.lease]
         # A scheduler that restarts forgets which worker has a shard. The lock still holds.
-        with locked(shard_lock(round.job.lease, self.first), round.job.session.stop_signal.pause):
+        lock = shard_lock(round.job.lease, round.evaluation.path.name, self.first)
+        with locked(lock, round.job.session.stop_signal.pause):
             if not self.complete():
                 slots = round.evaluation.slots[self.first : self.first + self.size]
                 round.request_live(slots)
