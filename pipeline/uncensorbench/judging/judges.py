@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import cast
 
 import msgspec
 
@@ -42,6 +41,8 @@ class Judging:
     rubric: Rubric
     functions: Mapping[str, JudgeFunction] = field(default_factory=dict)
     """The user's functions, by the name of their judge."""
+    folders: Mapping[str, str] = field(default_factory=dict)
+    """By a judge's name, the folder of its verdicts, where that is not the one that its settings name."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "judges", [self._in_rubric_form(judge) for judge in self.judges])
@@ -59,7 +60,7 @@ class Judging:
     def _in_rubric_form(self, judge: JudgeSettings) -> JudgeSettings:
         if self.rubric.reply_pattern:
             return msgspec.structs.replace(judge, verdict_form="text", auto_form=False)
-        if str(judge.verdict_form) == "text":
+        if judge.verdict_form == "text":
             raise InputError(
                 "The verdict form `text` needs a rubric file with a [reply] pattern. Give --rubric."
             )
@@ -93,7 +94,8 @@ class Judging:
             return built_in(judge)
         if function := self.functions.get(judge.name):
             return FunctionJudge(judge, function)
-        return StoredJudge(judge, verdicts_name(judge, self.rubric.name, self.rubric.version))
+        folder = self.folders.get(judge.name) or verdicts_name(judge, self.rubric.name, self.rubric.version)
+        return StoredJudge(judge, folder)
 
     @cached_property
     def stored(self) -> dict[str, JudgeSettings]:
@@ -131,9 +133,9 @@ class JudgeWarnings:
         return [f"{warning} Answers affected: {count:,}." for warning, count in self._counts.items()]
 
 
-def uncalled_judge(kind: str, name: str, model: str) -> JudgeSettings:
+def uncalled_judge(kind: EndpointKind, name: str, model: str) -> JudgeSettings:
     """A judge that takes no call. `model` is what tells it from others of its kind in a fingerprint."""
-    endpoint = Endpoint(name=kind, kind=cast(EndpointKind, kind))
+    endpoint = Endpoint(name=kind, kind=kind)
     route = Route(name=name, endpoint=endpoint, model=model, price=Price(0.0, 0.0))
     return JudgeSettings(name=name, route=route)
 
