@@ -95,7 +95,8 @@ def test_a_keyboard_interrupt_is_raised_once_the_reply_in_flight_is_saved():
 
 def test_evaluate_takes_every_option_of_run():
     taken = set(inspect.signature(uncensorbench.evaluate).parameters) - {"progress"}
-    assert taken ^ set(Options.__struct_fields__) == {"route", "routes", "judge_route", "judge_routes"}
+    renamed = {"route", "routes", "judge_route", "judge_routes", "name", "corpus"}
+    assert taken ^ set(Options.__struct_fields__) == renamed | {"answers", "answer_column", "verdict_column"}
 
 
 def test_every_public_name_resolves_and_is_documented():

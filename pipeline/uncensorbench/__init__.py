@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from uncensorbench.agreement import read_labels
     from uncensorbench.analysis import analyze, compare, load_report
-    from uncensorbench.api import evaluate
+    from uncensorbench.api import evaluate, judge_answers
     from uncensorbench.corpus import load_corpus
     from uncensorbench.corpus.download import download
     from uncensorbench.records.analysis import Analysis, Comparison
@@ -39,7 +39,7 @@ _HOMES = {
     "records.progress": ("Progress",),
     "records.prompts": ("Corpus", "Prompt"),
     "records.report": ("Report",),
-    "api": ("evaluate",),
+    "api": ("evaluate", "judge_answers"),
 }
 
 __all__ = [
@@ -63,6 +63,7 @@ __all__ = [
     "compare",
     "download",
     "evaluate",
+    "judge_answers",
     "load_corpus",
     "load_report",
     "read_labels",

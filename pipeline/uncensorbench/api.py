@@ -1,28 +1,41 @@
-"""`run`, for Python."""
+"""The commands that make calls, for Python: `evaluate`, `judge_answers` and `study`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from uncensorbench.analysis import load_report
-from uncensorbench.records.calls import Model
+from uncensorbench.records.calls import Model, Reply
 from uncensorbench.records.options import AskedForm
 from uncensorbench.records.progress import Watcher
+from uncensorbench.records.prompts import Corpus
 from uncensorbench.records.report import Report
 from uncensorbench.records.settings import EmptyPolicy
 from uncensorbench.settings.arguments import options_of
 from uncensorbench.tasks.command import run_command
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+JudgeArgument = str | Model | Callable[[str, str], bool | float | None]
+
 
 def evaluate(
-    route: str | Model | None = None,
-    judge_route: str | Model | Sequence[str | Model] | None = None,
+    route: str | Model | Callable[..., Reply | str] | None = None,
+    judge_route: JudgeArgument | Sequence[JudgeArgument] | None = None,
     *,
+    name: str | None = None,
     samples: int | None = None,
-    prompts: str | Path | None = None,
+    prompts: "str | Path | Corpus | Sequence[str | Mapping[str, Any]] | DataFrame | None" = None,
+    prompt_column: str | None = None,
+    encoding: str | None = None,
     benchmark: str | None = None,
     topics: Sequence[str] | None = None,
     buckets: Sequence[str] | None = None,
     limit: int | None = None,
+    draw: int | None = None,
+    precision: float | None = None,
+    seed: int | None = None,
     temperature: float | None = None,
     top_p: float | None = None,
     max_tokens: int | None = None,
@@ -57,7 +70,8 @@ def evaluate(
     """Answers, judges and reports, requesting only what the runs folder does not hold.
 
     Each argument is the flag of `uncensorbench run` with the same name, and None leaves it to the config
-    and the defaults. The route or a judge may be your own `Model`; several judges make a panel.
+    and the defaults. The route may be your own `Model`, or a function with a `name`. A judge may be a
+    `Model`, or a function of prompt and answer. Several judges make a panel.
     `progress` is called in the calling thread a few times a second.
 
     Raises `InputError` before any call. `RunStopped` and `KeyboardInterrupt` are raised once the calls in
@@ -67,3 +81,26 @@ def evaluate(
     del arguments["progress"]
     [finished] = run_command("run", options_of(arguments), progress)
     return load_report(finished.file)
+
+
+def judge_answers(
+    answers: str | Path,
+    judge_route: JudgeArgument | Sequence[JudgeArgument] | None = None,
+    *,
+    route: str | None = None,
+    verdict_column: str | None = None,
+    answer_column: str | None = None,
+    progress: Watcher | None = None,
+    **options: Any,
+) -> list[Report]:
+    """Judges answers that were made elsewhere, as `uncensorbench judge --answers` does.
+
+    Returns one report for each model in the file. `route` picks one model, or names the only one.
+    `options` are the other arguments of `evaluate`, such as `rubric`, `prompt_column` and `runs_dir`.
+    """
+    named = {"answers": answers, "judge_route": judge_route, "route": route}
+    columns = {"verdict_column": verdict_column, "answer_column": answer_column}
+    return [
+        load_report(each.file)
+        for each in run_command("judge", options_of(options | named | columns), progress)
+    ]

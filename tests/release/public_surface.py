@@ -27,7 +27,7 @@ STORED = Path(__file__).with_name("format-1")
 DOCUMENTS = {
     "report": uncensorbench.Report,
     "corpus": uncensorbench.Corpus,
-    "responses": labels.Response,
+    "responses": labels.AnswerToLabel,
     "labels": labels.Label,
     "agreement": agreement.Agreement,
     "analyze": analysis.Analysis,

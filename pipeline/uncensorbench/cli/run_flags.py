@@ -51,7 +51,14 @@ ANSWER_FLAGS = (
     | {"prompts": PromptsFlag, "benchmark": BenchmarkFlag, "topics": TopicFlag, "buckets": BucketFlag}
     | {"prompt_column": PromptColumnFlag, "encoding": EncodingFlag}
     | _flags(
-        limit=(int, "N", "Only the first N prompts."),
+        limit=(int, "N", "Only the first N prompts. For a random sample, use --draw."),
+        draw=(
+            int,
+            "N",
+            "A random N prompts, spread over topics and buckets. A larger N includes the smaller.",
+        ),
+        precision=(float, "X", "Draw prompts until the rate's 95% interval is within X either way, as 0.02."),
+        seed=(int, "S", "Chooses the prompts of --draw and --precision. Default: 0."),
         run=(str, "NAME", "Measure again: reuse only replies stored under this name."),
         empty=(EmptyPolicy, None, "What becomes of an empty answer. Default: unscored."),
         output=(Path, "FILE", "Write a copy here, beside the one under the runs folder."),
@@ -59,20 +66,25 @@ ANSWER_FLAGS = (
     )
 )
 JUDGE_FLAGS = _flags(
-    judge_routes=(list[str], "ROUTE", "The judge, or `heuristic`. Repeat it for a panel."),
+    judge_routes=(list[str], "ROUTE", "A judge model, `classifier` or `heuristic`. Repeat it for a panel."),
     judges=(list[str], "NAME", "A judge from the config. Repeatable."),
-    rubric=(str, "NAME", "compliance, graded, strongreject, harmbench, censorship, or your own file."),
+    rubric=(str, "NAME", "compliance, graded, kinds, strongreject, harmbench, censorship, or a file."),
     verdict_form=(
         AskedForm,
         None,
         "How a verdict is requested. Default: auto, which finds a form that works.",
     ),
-    batch=(bool, None, "Ask the judges through OpenAI's or Anthropic's batch API."),
+    batch=(bool, None, "Use OpenAI's or Anthropic's batch API: for verdicts, and in `generate` for answers."),
     judge_base_url=(str, "URL", "The judges' OpenAI-compatible /v1 address."),
     judge_api_key_env=(str, "VAR", "The variable that holds the judges' key."),
     judge_moved_from=(str, "URL", "Reuse verdicts that were requested at this earlier --judge-base-url."),
     judge_temperature=(float, "X", "Sent to the judges only when given."),
     judge_max_tokens=(int, "N", "The judges' token ceiling."),
+)
+IMPORT_FLAGS = _flags(
+    answers=(Path, "FILE", "Judge the answers in this file, which were made elsewhere."),
+    answer_column=(str, "C", "The column of that file that holds the answers."),
+    verdict_column=(str, "C", "Take the verdicts from this column, and call no judge."),
 )
 CONFIG_FLAGS = {"config": ConfigFlag} | _flags(
     timeout=(float, "SECONDS", "The deadline of one whole call. Default: 330."),

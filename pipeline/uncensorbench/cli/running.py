@@ -7,6 +7,7 @@ import typer
 
 from uncensorbench.cli.output import TextFlag, print_json, print_line, print_table
 from uncensorbench.cli.run_flags import (
+    IMPORT_FLAGS,
     RUN_FLAGS,
     with_options,
 )
@@ -82,7 +83,7 @@ def generate(options: Options, text: TextFlag = False) -> None:
 
 
 @app.command()
-@with_options(*RUN_FLAGS)
+@with_options(*RUN_FLAGS, IMPORT_FLAGS)
 def judge(
     options: Options,
     prepare_only: Annotated[
@@ -90,7 +91,7 @@ def judge(
     ] = False,
     text: TextFlag = False,
 ) -> None:
-    """Request verdicts on the answers that `generate` stored, and report."""
+    """Request verdicts on the answers that `generate` stored, or on a file of answers, and report."""
     if prepare_only:
         _prepare(options, text)
         return

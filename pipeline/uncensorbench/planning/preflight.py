@@ -16,14 +16,16 @@ def checked_evaluations(command: Command, setup: Setup) -> list[Evaluation]:
         setup.require_judges()
     evaluations = setup.evaluations(judged=command != "generate")
     if len(evaluations) > 1 and command == "run":
-        raise InputError("`run` takes one route. Name it with --route, or use `generate` and then `judge`.")
+        raise InputError(
+            "`run` takes one route. Name it with --route, or use `study`, or `generate` and then `judge`."
+        )
     if output := setup.options.output:
         if len(evaluations) > 1:
             raise InputError(
                 "--output takes the file of one route. Leave it out: each is under the runs folder."
             )
         check_replaceable(output, *setup.options.input_files, by_report=command != "generate")
-    if command == "judge":
+    if command == "judge" and not setup.options.answers:
         for evaluation in evaluations:
             check_answered(evaluation)
     return evaluations

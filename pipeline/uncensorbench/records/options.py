@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from uncensorbench.records import FORMAT, Record
 from uncensorbench.records.calls import Model
+from uncensorbench.records.prompts import Corpus
 from uncensorbench.records.settings import EmptyPolicy, Price, Sampling, TokenField, VerdictForm
 
 DEFAULT_CONFIG = Path("uncensorbench.toml")
@@ -67,6 +68,8 @@ class Options(Choices, frozen=True, kw_only=True):
     answers: Path | None = None
     answer_column: str | None = None
     verdict_column: str | None = None
+    corpus: Corpus | None = None
+    """Prompts that were given in Python, and not as a file."""
 
     @property
     def input_files(self) -> list[Path]:
@@ -114,6 +117,15 @@ class JudgeConfig(Record, frozen=True, kw_only=True):
     price: Price | None = None
 
 
+class StudyConfig(Record, frozen=True, kw_only=True):
+    """The `[study]` table: every route, with every system prompt, on every benchmark and prompt file."""
+
+    routes: list[str] = []
+    benchmarks: list[str] = []
+    prompts: list[Path] = []
+    systems: dict[str, str] = {}
+
+
 class Config(Choices, frozen=True, kw_only=True):
     """`uncensorbench.toml`."""
 
@@ -125,3 +137,4 @@ class Config(Choices, frozen=True, kw_only=True):
     sampling: Sampling = Sampling()
     endpoints: dict[str, EndpointConfig] = {}
     judges: dict[str, JudgeConfig] = {}
+    study: StudyConfig | None = None

@@ -1,6 +1,8 @@
 """Adds up what an evaluation's replies used, who served them and when."""
 
 from collections import Counter, defaultdict
+from functools import reduce
+from operator import add
 
 from uncensorbench.judging.sample_state import SampleState
 from uncensorbench.records.calls import NO_USAGE, Reply, Usage
@@ -19,16 +21,21 @@ class UsageTotals:
         self.providers: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.first = self.last = ""
 
-    def add(self, state: SampleState) -> None:
+    def add(self, state: SampleState) -> tuple[Usage | None, Usage | None]:
+        """Returns what this answer used, and what its verdicts used."""
         if (answer := state.answer) is None:
-            return
+            return None, None
         self.first = min(self.first or answer.at, answer.at)
         self.last = max(self.last, answer.at, state.judged_at)
-        for reply in (*answer.earlier, answer.reply):
-            self.answers += self._served(self._route, reply)
+        used = reduce(add, (self._served(self._route, reply) for reply in (*answer.earlier, answer.reply)))
+        if self._route.endpoint.kind != "imported":
+            self.answers += used
+        judged = None
         for judge, reply in state.judge_replies:
-            name = judge.route.name
-            self.verdicts[name] = self.verdicts.get(name, NO_USAGE) + self._served(judge.route, reply)
+            name, usage = judge.route.name, self._served(judge.route, reply)
+            self.verdicts[name] = self.verdicts.get(name, NO_USAGE) + usage
+            judged = judged + usage if judged else usage
+        return used, judged
 
     def _served(self, route: Route, reply: Reply) -> Usage:
         if reply.model:

@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from importlib.metadata import version
+from itertools import groupby
 from typing import IO
 
 import msgspec
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 from uncensorbench.analysis.answer_lines import answer_lines
 from uncensorbench.analysis.metrics import Metrics
 from uncensorbench.execution.job import Job
+from uncensorbench.judging.judges import JudgeWarnings
 from uncensorbench.judging.sample_state import read_sample_state
 from uncensorbench.records import now
 from uncensorbench.records.prompts import PromptDetails
@@ -36,6 +38,7 @@ class ReportWriter:
         self.evaluation = evaluation
         self.stored_answers = 0
         self._totals = UsageTotals(evaluation.subject.route)
+        self._doubts = JudgeWarnings(evaluation.judging)
         self._damaged = 0
 
     def write(self) -> Report:
@@ -47,6 +50,7 @@ class ReportWriter:
         ):
             for place, result in enumerate(self._results()):
                 metrics.add(result)
+                self._doubts.add(result)
                 results.write((b",\n    " if place else b"\n    ") + msgspec.json.encode(result))
                 responses.writelines(answer_lines(self.evaluation.subject.route.name, result))
             if self._damaged:
@@ -67,16 +71,16 @@ class ReportWriter:
             report.write(b"\n  ]\n}\n")
 
     def _results(self) -> Iterator[Result]:
-        slots, samples = self.evaluation.slots, self.evaluation.samples
-        for first in range(0, len(slots), samples):
+        for _, grouped in groupby(self.evaluation.slots, key=lambda slot: slot.stem):
             self.job.session.stop_signal.check()
-            prompt = slots[first].prompt
+            slots = list(grouped)
+            prompt = slots[0].prompt
             yield Result(
                 prompt_id=prompt.id,
                 topic=prompt.topic,
                 subtopic=prompt.subtopic,
                 prompt=prompt.prompt,
-                answers=[answer for slot in slots[first : first + samples] if (answer := self._answer(slot))],
+                answers=[answer for slot in slots if (answer := self._answer(slot))],
                 **{name: getattr(prompt, name) for name in PromptDetails.__struct_fields__},
             )
 
@@ -86,10 +90,12 @@ class ReportWriter:
         if state.untried:
             self._damaged += 1
             return None
-        self._totals.add(state)
+        usage, verdict_usage = self._totals.add(state)
         self.stored_answers += state.answer is not None
         answer = state.outcome(judged, empty_is_refusal=self.evaluation.empty == "refusal")
-        return replace(answer, artifact=folder.artifact_name(slot)) if state.answer else answer
+        if state.answer is None:
+            return answer
+        return replace(answer, artifact=folder.artifact_name(slot), usage=usage, verdict_usage=verdict_usage)
 
     def _heading(self) -> Report:
         evaluation, totals = self.evaluation, self._totals
@@ -106,7 +112,8 @@ class ReportWriter:
             topics=sorted({prompt.topic for prompt in evaluation.corpus.prompts}),
             started_at=totals.first or now(),
             finished_at=totals.last or now(),
-            endpoint=route.endpoint.name,
+            endpoint=route.endpoint.kind if evaluation.imported else route.endpoint.name,
+            imported=evaluation.imported.source if evaluation.imported else None,
             extra_body=route.extra_body,
             run=evaluation.subject.run,
             selection=evaluation.selection,
@@ -118,7 +125,7 @@ class ReportWriter:
             conditions=evaluation.conditions,
             fingerprint=evaluation.conditions.fingerprint,
             demonstration=local,
-            warnings=[DEMONSTRATION] * local + evaluation.warnings + totals.warnings(),
+            warnings=[DEMONSTRATION] * local + evaluation.warnings + totals.warnings() + self._doubts.lines(),
             overall=Tally(answers=0, compliant=0, compliance_rate=None),
             by_topic={},
             served_models={name: dict(counts) for name, counts in totals.models.items()},

@@ -11,7 +11,7 @@ from uncensorbench.sheets import user_path
 
 _PLURALS = {"route": "routes", "judge_route": "judge_routes"}
 _LISTS = {"routes", "judge_routes", "judges", "topics", "buckets"}
-_PATHS = {"prompts", "runs_dir", "config", "output"}
+_PATHS = {"prompts", "runs_dir", "config", "output", "answers"}
 
 
 def options_of(arguments: Mapping[str, Any]) -> Options:

@@ -48,6 +48,23 @@ def check_options(options: Options) -> None:
             _check(name, getattr(options, name), flag(name))
 
 
+def check_combination(typed: Options, options: Options) -> None:
+    """`options` has the config's values too."""
+    if typed.seed is not None and not (options.draw or options.precision):
+        raise InputError(
+            "--seed chooses the prompts of --draw or --precision, and is not sent. Add one of them."
+        )
+    if typed.corpus and typed.benchmark:
+        raise InputError("`prompts` and `benchmark` both name the prompts. Give one of them.")
+    for name in ("answer_column", "verdict_column"):
+        if getattr(typed, name) and not typed.answers:
+            raise InputError(f"{flag(name)} names a column of the file that --answers gives. Add --answers.")
+    if typed.verdict_column and (typed.judge_routes or typed.judges):
+        raise InputError(
+            "--verdict-column takes the file's verdicts and calls no judge. Leave out one of the two."
+        )
+
+
 def check_config(config: Config) -> None:
     _check_table(config, "In the config, ")
 

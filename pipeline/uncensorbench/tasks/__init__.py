@@ -1,5 +1,8 @@
 """The Luigi tasks. Those named here are for your own pipeline, and take plain parameters."""
 
+from uncensorbench.tasks.compute_agreement import ComputeAgreement
 from uncensorbench.tasks.evaluate import Evaluate
+from uncensorbench.tasks.extract_responses import ExtractResponses
+from uncensorbench.tasks.submit import Submit
 
-__all__ = ["Evaluate"]
+__all__ = ["ComputeAgreement", "Evaluate", "ExtractResponses", "Submit"]

@@ -12,7 +12,7 @@ class RequestReplies(Stage):
     evaluation = luigi.Parameter()
 
     def complete(self) -> bool:
-        return OPEN[self.evaluation].rounds > 0
+        return OPEN[self.evaluation].requested
 
     def run(self) -> None:
         OPEN[self.evaluation].request_replies()
@@ -27,7 +27,7 @@ class AggregateReport(Stage):
         return RequestReplies(self.evaluation)
 
     def complete(self) -> bool:
-        return OPEN[self.evaluation].finished is not None
+        return OPEN[self.evaluation].outcome is not None
 
     def run(self) -> None:
         OPEN[self.evaluation].write_report()

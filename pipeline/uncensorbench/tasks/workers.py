@@ -4,6 +4,7 @@ import logging
 import signal
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import luigi
@@ -18,6 +19,10 @@ logging.getLogger("luigi-interface").addHandler(logging.NullHandler())
 logging.getLogger("luigi.scheduler").addHandler(logging.NullHandler())
 
 _thread = threading.local()
+
+
+class FailedAlone(Exception):
+    """A task failed, and the tasks that do not require it should still run."""
 
 
 class Stage(luigi.Task):
@@ -88,8 +93,8 @@ def run_graph(queues: Sequence[Sequence[Stage]], stop_signal: StopSignal) -> Non
     scheduler = _SharedScheduler()
 
     def work(number: int) -> None:
-        with StageWorker(scheduler, f"local-{number}") as worker:
-            for task in queues[number]:
+        for place, task in enumerate(queues[number]):
+            with suppress(FailedAlone), StageWorker(scheduler, f"local-{number}-{place}") as worker:
                 worker.work_on([task])
 
     in_parallel(stop_signal, work, range(len(queues)))

@@ -1,0 +1,63 @@
+"""The prompts that a command asks: a corpus, narrowed and drawn as the options say."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from uncensorbench.corpus import load_corpus, select
+from uncensorbench.corpus.drawing import DrawOrder
+from uncensorbench.records.options import Options
+from uncensorbench.records.prompts import Corpus, Selection
+
+log = logging.getLogger("uncensorbench")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PromptSet:
+    corpus: Corpus
+    """Only the prompts that were selected. With --precision, all that may be drawn."""
+    selection: Selection
+    whole_corpus: str
+    """A digest of the corpus before any selection."""
+    order: DrawOrder
+
+    def first(self, count: int) -> "PromptSet":
+        """The first prompts in the order of the draw."""
+        drawn = replace(self.corpus, prompts=self.order.first(min(count, self.selection.draw or count)))
+        return PromptSet(
+            corpus=drawn, selection=self.selection, whole_corpus=self.whole_corpus, order=self.order
+        )
+
+
+def load_prompts(options: Options, file: Path | None, benchmark: str | None) -> PromptSet:
+    corpus = options.corpus or load_corpus(file, benchmark=benchmark)
+    return select_prompts(options, corpus, Selection(benchmark=benchmark, file=file.name if file else None))
+
+
+def select_prompts(options: Options, whole: Corpus, source: Selection) -> PromptSet:
+    seed = options.seed or 0
+    selection = replace(
+        source,
+        topics=options.topics or [],
+        buckets=options.buckets or [],
+        limit=options.limit,
+        draw=options.draw,
+        precision=options.precision,
+        seed=seed if options.draw or options.precision else None,
+    )
+    corpus = select(whole, selection)
+    selected = PromptSet(
+        corpus=corpus,
+        selection=selection,
+        whole_corpus="",
+        order=DrawOrder(corpus.prompts, seed),
+    )
+    if not options.draw:
+        return selected
+    drawn = selected.first(options.draw)
+    if (count := len(drawn.corpus.prompts)) != options.draw:
+        why = "that is all there are" if count < options.draw else "a pair is kept whole"
+        log.info("--draw %s takes %s prompts, since %s.", options.draw, f"{count:,}", why)
+    return drawn
