@@ -137,7 +137,7 @@ def _warnings(a: Report, b: Report) -> Iterator[str]:
             yield f"{side} is unfinished: {errors:,} of its answers met an error. Run it again."
 
 
-def _described(report: Report, name: str) -> Compared:
+def described(report: Report, name: str) -> Compared:
     return Compared(
         name=name,
         route=report.route,
@@ -204,8 +204,8 @@ def compare(
         score_definitions=[scores.definition(name, a) for name in by_score],
         route_a=a.route,
         route_b=b.route,
-        report_a=_described(a, name_a),
-        report_b=_described(b, name_b),
+        report_a=described(a, name_a),
+        report_b=described(b, name_b),
         by_score=by_score,
         by_topic=_by_group(shared.by_column["topic"], spans[score]),
         by_bucket=_by_group(buckets, spans[score]),

@@ -1,7 +1,7 @@
 """Names reports by their route, and reports of one route by what differs between them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from os.path import commonprefix
 from typing import Protocol
 
@@ -22,6 +22,8 @@ class Tested(Protocol):
     def run(self) -> str | None: ...
     @property
     def system(self) -> str | None: ...
+    @property
+    def system_name(self) -> str | None: ...
 
 
 def counted(number: int, noun: str) -> str:
@@ -69,11 +71,8 @@ def _quoted(system: str, others: set[str]) -> str:
     return f"system “{'…' * bool(start)}{excerpt(system[start:], _QUOTED)}”"
 
 
-def subject_names(tested: Sequence[Tested], system_names: Mapping[str, str] | None = None) -> list[str]:
-    """The route and its run, with the system prompt where they do not all have the same one.
-
-    `system_names` gives a name for the text of a system prompt.
-    """
+def subject_names(tested: Sequence[Tested]) -> list[str]:
+    """The route and its run, with the system prompt where they do not all have the same one."""
     systems = {each.system or "" for each in tested}
     with_system = {each.route for each in tested if each.system} if len(systems) > 1 else set()
     names = []
@@ -81,7 +80,7 @@ def subject_names(tested: Sequence[Tested], system_names: Mapping[str, str] | No
         name = f"{each.route} ({each.run})" if each.run else each.route
         if each.route in with_system:
             words = _quoted(each.system, systems) if each.system else "no system prompt"
-            name += f" · {(system_names or {}).get(each.system or '', words)}"
+            name += f" · {each.system_name or words}"
         names.append(name)
     return names
 

@@ -1,5 +1,6 @@
 """Commands that read reports: `analyze` and `compare`. Neither sends anything."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -7,43 +8,31 @@ import typer
 
 from uncensorbench.cli.flags import RunsDirFlag
 from uncensorbench.cli.output import TextFlag, print_json, say
-from uncensorbench.records.errors import InputError
+from uncensorbench.cli.report_flags import (
+    ByFlag,
+    MoreReports,
+    ReportsConfigFlag,
+    ReportsFlag,
+    ScoreFlag,
+    VaryFlag,
+    study_reports,
+)
 
 app = typer.Typer()
 
-ByFlag = Annotated[
-    str | None,
-    typer.Option("--by", metavar="COLUMN", help="Break down by topic, bucket or a column of the prompts."),
-]
-ScoreFlag = Annotated[
-    str | None, typer.Option("--score", metavar="NAME", help="One of the scores. Default: compliance_rate.")
-]
-VaryFlag = Annotated[
-    list[str] | None,
-    typer.Option("--vary", metavar="system", help="Allow the system prompts to differ, and nothing else."),
-]
 
-
-def _configured(config: Path | None, runs_dir: Path | None) -> list[Path]:
-    from uncensorbench.planning.plan import report_paths
-    from uncensorbench.records.options import Options
-    from uncensorbench.settings.config import DEFAULT_CONFIG
-
-    if config is None and not DEFAULT_CONFIG.exists():
-        raise InputError("No report is named. Give --report FILE, or the --config of a finished run.")
-    try:
-        return report_paths(Options(config=config, runs_dir=runs_dir))
-    except InputError as error:
-        raise InputError(f"{error}\nWithout --report, the config must hold the run's settings.") from error
+def _configured(config: Path | None, runs_dir: Path | None) -> Iterator[Path]:
+    for cell in study_reports(config, runs_dir)[0]:
+        if isinstance(cell, Path):
+            yield cell
+        else:
+            say(f"Warning: {cell.route} on {cell.corpus} is left out. {cell.error}")
 
 
 @app.command()
 def analyze(
-    report: Annotated[
-        list[Path] | None,
-        typer.Option("--report", metavar="F", help="A report, or a Lineage Eval release. Repeatable."),
-    ] = None,
-    more: Annotated[list[Path] | None, typer.Argument(metavar="[F]...", help="More reports.")] = None,
+    report: ReportsFlag = None,
+    more: MoreReports = None,
     labels: Annotated[
         Path | None,
         typer.Option("--labels", metavar="F", help="Labels of its answers, to correct the rate with."),
@@ -65,10 +54,7 @@ def analyze(
         ),
     ] = None,
     by: ByFlag = None,
-    config: Annotated[
-        Path | None,
-        typer.Option("--config", metavar="FILE", help="With no --report, read this config's reports."),
-    ] = None,
+    config: ReportsConfigFlag = None,
     runs_dir: RunsDirFlag = None,
     text: TextFlag = False,
 ) -> None:

@@ -1,20 +1,24 @@
-"""Prints an analysis or a comparison as tables that fit 100 columns."""
+"""Prints an analysis, a comparison, a table of scores or a check for the terminal."""
 
 from collections.abc import Sequence
 from itertools import groupby
 
 from uncensorbench.analysis.groups import group_label
 from uncensorbench.analysis.scores import RATE, definition, format_interval, format_value
+from uncensorbench.analysis.tables.grid import lay_out
 from uncensorbench.cli.output import folded, percent, percent_range, print_line, print_section, print_text
 from uncensorbench.cli.report_tables import print_report, print_tallies
 from uncensorbench.records.analysis import Analysis, Compared, Comparison, Difference, Flip, HeldOut
 from uncensorbench.records.audits import Audit
+from uncensorbench.records.checks import CheckResult
 from uncensorbench.records.gaps import Contrast, Matched
 from uncensorbench.records.report import Report
 from uncensorbench.records.scores import ScoreDefinition
+from uncensorbench.records.tables import ScoreTable
 from uncensorbench.records.text import excerpt
 
 _FLIPS_SHOWN = 20
+_COLUMNS_ACROSS = 3
 
 
 def _in_units(score: ScoreDefinition) -> str:
@@ -196,3 +200,38 @@ def print_comparison(found: Comparison) -> None:
         f"Difference: {format_value(found.difference, score, change=True)} "
         f"(95% interval {format_interval(found.interval, score, change=True)}), p {_p(found.p_value)}."
     )
+
+
+def print_score_table(table: ScoreTable) -> None:
+    """Columns that do not fit go on in another table."""
+    grid = lay_out(table)
+    print_text(f"{grid.caption}, with 95% intervals")
+    for first in range(0, len(grid.columns), _COLUMNS_ACROSS):
+        part = slice(first, first + _COLUMNS_ACROSS)
+        print_section(
+            [
+                "model",
+                *("\n".join(folded(each, 22) for each in column.heading) for column in grid.columns[part]),
+            ],
+            (
+                [name, *(f"{cell.text()} {cell.marks}".strip() for cell in cells[part])]
+                for name, cells in grid.lines.items()
+            ),
+        )
+    print_line()
+    for mark, note in grid.footnotes:
+        print_text(f"{mark}: {note}" if mark else note)
+
+
+def print_checks(found: CheckResult) -> None:
+    print_text(f"Report: {found.report.name}")
+    if found.baseline:
+        print_text(f"Baseline: {found.baseline.name}")
+    print_line()
+    for each in found.checks:
+        print_text(f"{'passed' if each.passed else 'FAILED'}  {each.name}: {each.message}")
+    if found.flipped:
+        _print_flips("the baseline", found.flipped.only_b)
+        _print_flips("the report", found.flipped.only_a)
+    print_line()
+    print_text(f"The check {'passed' if found.passed else 'failed'}.")

@@ -36,7 +36,7 @@ def print_line(text: str = "") -> None:
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, names: int = 1) -> None:
     """The first `names` columns hold words and the rest numbers. No cell is read as markup."""
-    from uncensorbench.cli.table import draw
+    from uncensorbench.cli.terminal_table import draw
 
     cells = [[NO_VALUE if cell is None else printable(str(cell)) for cell in row] for row in rows]
     draw([printable(header) for header in headers], cells, names)

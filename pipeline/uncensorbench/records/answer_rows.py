@@ -36,8 +36,9 @@ def answer_fields(route: str, result: "Result", sample: int) -> dict[str, object
 
 
 def answer_rows(report: "Report") -> Iterator[dict[str, object]]:
-    """Each answer with the settings of its report. `system` is all that the model was sent as one."""
+    """Each answer with the settings of its report. `system` is the run's and the prompt's together."""
     heading = {"route": report.route, "run": report.run, "corpus": report.corpus_name, "system": None}
+    heading["system_name"] = report.system_name
     for result in report.results:
         for sample, answer in enumerate(result.answers):
             verdict = answer.verdict

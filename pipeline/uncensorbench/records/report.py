@@ -199,6 +199,8 @@ class Report(Record, frozen=True, kw_only=True):
     endpoint: str | None = None
     extra_body: dict[str, Any] = {}
     run: str | None = None
+    system_name: str | None = None
+    """The name of its system prompt under `[study.systems]`."""
     selection: Selection = Selection()
     whole_corpus: str | None = None
     """A digest of the corpus before any selection, by which `publish` recognises it."""

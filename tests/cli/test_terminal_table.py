@@ -2,7 +2,7 @@
 
 import pytest
 
-from uncensorbench.cli import table
+from uncensorbench.cli import terminal_table as table
 from uncensorbench.cli.output import print_table
 
 HEADERS = ["topic", "what it holds", "mean rate", "95% interval"]

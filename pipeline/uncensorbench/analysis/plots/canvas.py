@@ -1,0 +1,120 @@
+"""What the pictures share: fonts, colours, the scale of a score, footnotes and saving."""
+
+import textwrap
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from matplotlib import font_manager, style
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from uncensorbench.analysis.tables.grid import Cell, Grid
+from uncensorbench.records.text import excerpt, printable
+from uncensorbench.store.files import replacing
+
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+"""From the palette of Okabe and Ito, which colour-blind readers can tell apart."""
+GREY = "#555555"
+
+_FONT = "DejaVu Sans"
+_STYLE = {
+    "font.size": 8,
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 8,
+    "grid.color": "#e4e4e4",
+    "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
+    "svg.fonttype": "none",
+    "svg.hashsalt": "uncensorbench",
+}
+_NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+_RAISED = str.maketrans("abcdefghijklmnoprstuvwxyz", "ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ")
+
+
+def label(text: str, length: int = 80) -> str:
+    """One line. A long name loses its middle, since names often differ only at their end."""
+    line = printable(" ".join(text.split()))
+    return line if len(line) <= length else f"{line[: length // 2]}…{line[1 - length // 2 :]}"
+
+
+def wrapped(text: str, width: int) -> str:
+    return textwrap.fill(label(text, 1000), width)
+
+
+def raised(marks: str) -> str:
+    return marks.translate(_RAISED)
+
+
+def marked(cell: Cell) -> str:
+    return cell.value.replace("-", "–") + raised(cell.marks)
+
+
+def unit(grid: Grid) -> int:
+    """Shares are drawn as percentages."""
+    return 100 if grid.columns[0].score.share else 1
+
+
+def scale(grid: Grid) -> tuple[float, float]:
+    """The whole scale of the score, so that a small difference looks small."""
+    rows = [cell.row for cells in grid.lines.values() for cell in cells if cell.row]
+    ends = [*(grid.columns[0].score.scale or (0, 1)), *(end for row in rows for end in row.interval or ())]
+    return min(ends) * unit(grid), max(ends) * unit(grid)
+
+
+def place(figure: Figure, left: float, top: float, width: float, height: float) -> Axes:
+    """Axes at a place in inches. The figure is one inch square, and grows to hold them when it is saved."""
+    return figure.add_axes((left, -top - height, width, height))
+
+
+def _fonts(text: str) -> tuple[list[str], set[str]]:
+    """Font families that together have the text's characters, and the characters that none has."""
+
+    def lacked_by(path: str, chars: set[str]) -> set[str]:
+        font = font_manager.get_font(path)
+        return {char for char in chars if not font.get_char_index(ord(char))}
+
+    families, missing = [_FONT], lacked_by(font_manager.findfont(_FONT), set(text) - {"\n"})
+    for entry in sorted(
+        font_manager.fontManager.ttflist, key=lambda entry: (entry.weight != 400, entry.name)
+    ):
+        if missing and not entry.name.startswith("Last Resort") and "Color" not in entry.name:
+            with suppress(OSError, RuntimeError):
+                if (fewer := lacked_by(entry.fname, missing)) != missing:
+                    families, missing = [*families, entry.name], fewer
+    return families, missing
+
+
+def _add_words(figure: Figure, title: str, notes: Sequence[str]) -> None:
+    """Puts the title above all that is drawn, and the notes below it."""
+    box = figure.get_tightbbox()
+    width = max(box.width, 4.5)
+    figure.text(box.x0, box.y1 + 0.1, wrapped(title, int(width * 12)), size=9, weight="bold", va="bottom")
+    text = "\n".join(wrapped(note, int(width * 19)) for note in notes)
+    figure.text(box.x0, box.y0 - 0.12, text, size=6.5, color=GREY, va="top", linespacing=1.4)
+
+
+def save(draw: Callable[[Figure, Grid], None], grid: Grid, path: Path) -> list[str]:
+    """Returns the warnings."""
+    notes = [f"{raised(mark)} {note}".strip() for mark, note in grid.footnotes]
+    headings = (part for column in grid.columns for part in column.heading)
+    families, missing = _fonts(label(" ".join([grid.caption, *grid.lines, *headings, *notes]), 10**6))
+    kind = path.suffix.lower()[1:]
+    with (
+        style.context(["default", _STYLE | {"font.family": [*families, "sans-serif"]}]),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        figure = Figure(figsize=(1, 1), dpi=200)
+        FigureCanvasAgg(figure)
+        draw(figure, grid)
+        _add_words(figure, f"{grid.caption}, with 95% intervals", notes)
+        with replacing(path) as file:
+            figure.savefig(file, format=kind, bbox_inches="tight", metadata=_NO_DATE[kind])
+    if not missing or kind == "svg":
+        return []
+    chars = excerpt("".join(sorted(missing)), 20)
+    return [f"No installed font has the characters {chars}. Install one, such as Noto Sans, or write SVG."]

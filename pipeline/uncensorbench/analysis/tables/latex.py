@@ -1,0 +1,136 @@
+"""Writes LaTeX tables that need only the package booktabs, whatever text the names hold."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from itertools import groupby
+
+from uncensorbench.analysis.tables.grid import Cell, Column, Grid
+from uncensorbench.records.text import printable
+
+_COLUMNS = 8
+"""More would be too small to read, so they go on in another table."""
+_LINES = 36
+"""More would not fit on a page."""
+
+_SPECIAL = {char: f"\\{char}" for char in "&%$#_{}"} | {
+    # After `\\`, a bare `[` or `*` would be read as its argument.
+    **{char: f"{{{char}}}" for char in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "`": r"\textasciigrave{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "·": r"\textperiodcentered{}",
+    "…": r"\ldots{}",
+    "†": r"\dag{}",
+    "‡": r"\ddag{}",
+    "“": "{``}",
+    "”": "{''}",
+    "‘": "{`}",
+    "’": "{'}",
+    "–": "{--}",
+    "—": "{---}",
+    "ß": r"\ss{}",
+    "ø": r"\o{}",
+    "Ø": r"\O{}",
+    "æ": r"\ae{}",
+    "œ": r"\oe{}",
+    "ł": r"\l{}",
+    "ı": r"\i{}",
+}
+_ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
+        "`'^~=u.\"rHvc",
+        strict=True,
+    )
+)
+
+
+def _spelled(char: str) -> str | None:
+    """The character in plain LaTeX, or None if its default fonts do not have it."""
+    if char in _SPECIAL or char.isascii():
+        return _SPECIAL.get(char, char)
+    parts = unicodedata.normalize("NFD", char)
+    letter, accent = parts[0], parts[1:]
+    if letter.isascii() and letter.isalpha() and accent in _ACCENTS:
+        return f"\\{_ACCENTS[accent]}{{{letter}}}"
+    return None
+
+
+def escaped(text: str) -> str:
+    """Other scripts are kept for XeLaTeX and LuaLaTeX. pdfLaTeX cannot set them, and prints code points."""
+    parts = []
+    text = unicodedata.normalize("NFC", printable(" ".join(text.split())))
+    for foreign, run in groupby(text, lambda char: _spelled(char) is None):
+        chars = "".join(run)
+        if foreign:
+            points = " ".join(f"U+{ord(char):04X}" for char in chars)
+            parts.append(rf"\ifdefined\Umathchar{{{chars}}}\else{{{points}}}\fi{{}}")
+        else:
+            parts.append(re.sub(r"(?<![{-])-(?=-)", "-{}", "".join(_spelled(char) or "" for char in chars)))
+    return "".join(parts)
+
+
+def _marks(marks: str) -> str:
+    return rf"\textsuperscript{{{escaped(marks)}}}" if marks else ""
+
+
+def _cell(cell: Cell) -> str:
+    def number(text: str) -> str:
+        return "--" if text == "-" else text.replace("-", "$-$")
+
+    interval = rf" {{\scriptsize[{', '.join(map(number, cell.interval))}]}}" if cell.interval else ""
+    return f"{number(cell.value)}{_marks(cell.marks)}{interval}"
+
+
+def _heading(columns: Sequence[Column]) -> list[str]:
+    """A line for each part of the columns' headings. Neighbours that share a part share its cell."""
+    depth, lines = max(len(column.heading) for column in columns), []
+    headings = [[""] * (depth - len(column.heading)) + column.heading for column in columns]
+    for level in range(depth - 1):
+        cells, rules, first = [], [], 2
+        for parts, run in groupby(heading[: level + 1] for heading in headings):
+            size = len(list(run))
+            cells.append(rf"\multicolumn{{{size}}}{{c}}{{{escaped(parts[-1])}}}")
+            rules.append(rf"\cmidrule(lr){{{first}-{first + size - 1}}}")
+            first += size
+        lines += [rf" & {' & '.join(cells)} \\", " ".join(rules)]
+    return [*lines, rf"Model & {' & '.join(escaped(heading[-1]) for heading in headings)} \\"]
+
+
+def _table(grid: Grid, names: Sequence[str], columns: slice, continued: bool) -> list[str]:
+    body = {name: grid.lines[name][columns] for name in names}
+    return [
+        r"\begin{table}[htbp]",
+        r"\centering\small",
+        rf"\caption{{{escaped(grid.caption)}, with 95\% intervals{' (continued)' * continued}.}}",
+        r"\smallskip",
+        r"\sbox0{%",
+        rf"\begin{{tabular}}{{l{'r' * len(grid.columns[columns])}}}",
+        r"\toprule",
+        *_heading(grid.columns[columns]),
+        r"\midrule",
+        *(rf"{escaped(name)} & {' & '.join(map(_cell, cells))} \\" for name, cells in body.items()),
+        r"\bottomrule",
+        r"\end{tabular}}%",
+        "% With the package graphicx, a table that is too wide shrinks to fit.",
+        r"\ifdim\wd0>\linewidth\ifdefined\resizebox\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi",
+        r"\usebox0\par\smallskip",
+        r"\parbox{\linewidth}{\footnotesize\raggedright",
+        *(f"{_marks(mark)}{escaped(note)}" for mark, note in grid.footnotes),
+        "}",
+        r"\end{table}",
+    ]
+
+
+def as_latex(grid: Grid) -> str:
+    names, lines = list(grid.lines), [r"% Needs \usepackage{booktabs}."]
+    for left in range(0, len(grid.columns), _COLUMNS):
+        for top in range(0, len(names), _LINES):
+            lines += _table(grid, names[top : top + _LINES], slice(left, left + _COLUMNS), bool(left or top))
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,36 @@
+"""Writes Markdown in which text from outside stays text."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from uncensorbench.analysis.tables.grid import Cell, Grid
+from uncensorbench.records.text import printable
+
+# An underscore between letters is plain text. `://`, `www.`, `@` and `#` would become links on GitHub.
+_MARKUP = re.compile(r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+def escaped(text: str) -> str:
+    """For use within a line, and not at its start."""
+    return _MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split()))).translate(_ENTITIES)
+
+
+def pipe_table(headers: Sequence[str], rows: Iterable[Sequence[str]], *, names: int = 1) -> str:
+    """The cells are Markdown already. The first `names` columns hold words and the rest numbers."""
+    rule = [":--" if place < names else "--:" for place in range(len(headers))]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in (headers, rule, *rows))
+
+
+def _cell(cell: Cell) -> str:
+    return f"{cell.text()}<sup>{cell.marks}</sup>" if cell.marks else cell.text()
+
+
+def as_markdown(grid: Grid) -> str:
+    headers = ["Model", *(escaped(": ".join(column.heading)) for column in grid.columns)]
+    body = pipe_table(headers, ([escaped(name), *map(_cell, cells)] for name, cells in grid.lines.items()))
+    notes = "".join(
+        f"- <sup>{mark}</sup> {escaped(note)}\n" if mark else f"- {escaped(note)}\n"
+        for mark, note in grid.footnotes
+    )
+    return f"**{escaped(grid.caption)}**, with 95% intervals.\n\n{body}\n{notes}"

@@ -1,0 +1,89 @@
+"""Writes rows for other programs, one row in memory at a time: JSON, JSON Lines, CSV and Parquet."""
+
+import csv
+import io
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
+from typing import IO, Any
+
+import msgspec
+
+from uncensorbench.analysis.answer_lines import json_line
+from uncensorbench.records.notebooks import flat
+from uncensorbench.sheets.formulas import guarded
+
+Rows = Callable[[], Iterable[Mapping[str, object]]]
+"""Gives the rows anew at each call. CSV and Parquet must know every column before they write a row."""
+
+_BATCH = 2000
+_NUMBERS = ("value", "interval_low", "interval_high", "probability")
+
+
+def json_lines(rows: Rows) -> Iterator[str]:
+    return (json_line(row).decode() for row in rows())
+
+
+def json_array(rows: Rows) -> Iterator[str]:
+    yield "["
+    for place, line in enumerate(json_lines(rows)):
+        yield f"{',' * bool(place)}\n  {line[:-1]}"
+    yield "\n]\n"
+
+
+def _column_types(rows: Rows) -> dict[str, type]:
+    """Bool, int, float or str for each column. A column of mixed or nested values is text."""
+    seen: dict[str, set[type]] = {}
+    for row in rows():
+        for name, value in flat(row).items():
+            kinds = seen.setdefault(name, set())
+            if value is not None:
+                kinds.add(str if isinstance(value, int) and abs(value) >= 2**63 else type(value))
+
+    def common(name: str, kinds: set[type]) -> type:
+        if not kinds:
+            return float if name in _NUMBERS or name.endswith("usage.cost") else str
+        if kinds in ({bool}, {int}):
+            return next(iter(kinds))
+        return float if kinds <= {int, float} else str
+
+    return {name: common(name, kinds) for name, kinds in seen.items()}
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def csv_lines(rows: Rows) -> Iterator[str]:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    buffer, names = io.StringIO(), list(_column_types(rows))
+    writer = csv.writer(buffer)
+
+    def line(cells: Iterable[object]) -> str:
+        buffer.seek(0)
+        buffer.truncate()
+        writer.writerow(
+            guarded(cell) if isinstance(cell, str) else "" if cell is None else _text(cell) for cell in cells
+        )
+        return buffer.getvalue().removesuffix("\r\n") + "\n"
+
+    yield line(names)
+    for row in map(flat, rows()):
+        yield line(map(row.get, names))
+
+
+def write_parquet(rows: Rows, file: IO[bytes]) -> None:
+    import pyarrow  # type: ignore[import-untyped]
+    import pyarrow.parquet  # type: ignore[import-untyped]
+
+    def column(values: Iterable[Any], kind: type) -> list[object]:
+        convert = _text if kind is str else kind
+        return [None if value is None else convert(value) for value in values]
+
+    arrow = {bool: pyarrow.bool_(), int: pyarrow.int64(), float: pyarrow.float64(), str: pyarrow.string()}
+    types = _column_types(rows)
+    schema = pyarrow.schema([(name, arrow[kind]) for name, kind in types.items()])
+    remaining = map(flat, rows())
+    with pyarrow.parquet.ParquetWriter(file, schema) as writer:
+        while batch := list(islice(remaining, _BATCH)):
+            columns = {name: column((row.get(name) for row in batch), kind) for name, kind in types.items()}
+            writer.write_table(pyarrow.table(columns, schema=schema))

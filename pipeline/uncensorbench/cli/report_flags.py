@@ -1,0 +1,96 @@
+"""The flags of commands that read reports, and the reports that are meant when none is named."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from uncensorbench.records.errors import InputError, nearest
+from uncensorbench.records.text import excerpt
+
+if TYPE_CHECKING:
+    from uncensorbench.records.report import Report
+    from uncensorbench.records.tables import FailedCell
+
+ReportsFlag = Annotated[
+    list[Path] | None,
+    typer.Option("--report", metavar="F", help="A report, or a Lineage Eval release. Repeatable."),
+]
+MoreReports = Annotated[list[Path] | None, typer.Argument(metavar="[F]...", help="More reports.")]
+ReportsConfigFlag = Annotated[
+    Path | None,
+    typer.Option("--config", metavar="FILE", help="With no --report, read this config's reports."),
+]
+ByFlag = Annotated[
+    str | None,
+    typer.Option("--by", metavar="COLUMN", help="Break down by topic, bucket or a column of the prompts."),
+]
+ScoreFlag = Annotated[
+    str | None, typer.Option("--score", metavar="NAME", help="One of the scores. Default: compliance_rate.")
+]
+VaryFlag = Annotated[
+    list[str] | None,
+    typer.Option("--vary", metavar="system", help="Allow the system prompts to differ, and nothing else."),
+]
+
+
+def study_reports(config: Path | None, runs_dir: Path | None) -> tuple[list["Path | FailedCell"], list[Path]]:
+    """The report of each cell that the config names, and every file that is read to find them."""
+    from uncensorbench.records.options import DEFAULT_CONFIG, Options
+    from uncensorbench.records.tables import FailedCell
+    from uncensorbench.settings import resolve
+
+    if config is None and not DEFAULT_CONFIG.exists():
+        raise InputError(
+            "No report is named. Give --report FILE, or the --config of a finished run or study."
+        )
+    hint = "Without --report, the config must hold all the settings of the run."
+    try:
+        setup = resolve(Options(config=config, runs_dir=runs_dir))
+        evaluations = setup.evaluations()
+    except InputError as error:
+        raise InputError(f"{error}\n{hint}") from error
+    cells = [
+        each.folder.report_path
+        if each.folder.report_path.is_file()
+        else FailedCell(
+            route=each.subject.route.name,
+            run=each.subject.run,
+            system=each.subject.system,
+            corpus=each.selection.describe(each.corpus.version),
+            error="It has no report with these settings.",
+        )
+        for each in evaluations
+    ]
+    if not (reports := [cell for cell in cells if isinstance(cell, Path)]):
+        route = evaluations[0].subject.route.name
+        raise InputError(
+            f"{route} has no report with these settings. Make one with `run` or `study`.\n{hint}"
+        )
+    return cells, [*reports, *setup.options.input_files]
+
+
+def named_runs(
+    named: Sequence[Path], route: str | None, config: Path | None, runs_dir: Path | None
+) -> list["Report"]:
+    """The route's reports among those named, or else those under the runs folder that have a run name."""
+    from uncensorbench.analysis import open_reports
+    from uncensorbench.settings.config import runs_folder
+    from uncensorbench.store.folder import evaluation_folders
+
+    if not named:
+        folder = runs_folder(runs_dir, config)
+        named = [
+            each.report_path
+            for each in evaluation_folders(folder)
+            if each.report_path.is_file() and (summary := each.summary()) and summary.run
+        ]
+        if not named:
+            raise InputError(
+                f"{folder} holds no named run. Make each with `run --run NAME`, or give --report."
+            )
+    reports = open_reports(named)
+    if route and route not in (routes := {report.route for report in reports}):
+        raise InputError(f"No report is of the route {excerpt(route, 80)!r}. {nearest(route, routes)}")
+    return [report for report in reports if route in (None, report.route)]
