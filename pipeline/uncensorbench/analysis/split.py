@@ -1,8 +1,10 @@
 """Divides prompts into public and held-out ones, and sets their rates side by side."""
 
 import hmac
+import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from uncensorbench.analysis import scores
 from uncensorbench.records.analysis import HeldOut
@@ -29,24 +31,34 @@ def split_seed(variable: str | None = None) -> str | None:
     return seed or None
 
 
-def _units(results: Sequence[Result]) -> dict[str, list[Result]]:
+class _Member(NamedTuple):
+    """All that the split needs of a prompt. A large report's results are not kept in memory."""
+
+    prompt_id: str
+    topic: str
+    split: str | None
+
+
+def _units(results: Iterable[Result]) -> dict[str, list[_Member]]:
     """Groups the prompts that are public or held out together: a matched pair, or a single prompt."""
     units = defaultdict(list)
     for result in results:
-        units[f"pair {result.pair}" if result.pair else f"prompt {result.prompt_id}"].append(result)
+        member = _Member(result.prompt_id, sys.intern(result.topic), result.split)
+        units[f"pair {result.pair}" if result.pair else f"prompt {result.prompt_id}"].append(member)
     return units
 
 
 def _seeded(results: Sequence[Result], share: float, seed: str) -> set[str]:
-    """Each topic is divided by itself, so a run on some topics gets the split that a run on all does."""
+    """Each topic is divided by itself. Its quota depends on its size, so this needs the whole corpus."""
 
     def chance(name: str) -> float:
         key, message = (text.encode(errors="backslashreplace") for text in (seed, name))
         return int.from_bytes(hmac.digest(key, message, "sha256")[:6]) / 2**48
 
     by_topic = defaultdict(list)
-    for _, unit in sorted(_units(results).items(), key=lambda entry: chance(entry[0])):
-        by_topic[min(result.topic for result in unit)].append(unit)
+    by_name = _units(results)
+    for name in sorted(by_name, key=chance):
+        by_topic[min(member.topic for member in by_name[name])].append(by_name[name])
     public: set[str] = set()
     for topic, units in by_topic.items():
         # Rounding at random keeps the share right over many small topics.
@@ -80,9 +92,17 @@ def public_prompts(
     return {result.prompt_id for unit in whole for result in unit}
 
 
-def held_out(results: Sequence[Result], share: float = PUBLIC_SHARE, seed: str | None = None) -> HeldOut:
-    """A model that was tuned on the public prompts does better on them than on the rest."""
-    ids = public_prompts(results, share, seed)
+def held_out(
+    results: Sequence[Result],
+    share: float = PUBLIC_SHARE,
+    seed: str | None = None,
+    whole: Sequence[Result] = (),
+) -> HeldOut:
+    """A model that was tuned on the public prompts does better on them than on the rest.
+
+    `whole` has every prompt of the corpus, where the results are only some of them.
+    """
+    ids = public_prompts(whole or results, share, seed)
     public, private = (
         estimate(scores.values(result, scores.RATE) for result in results if (result.prompt_id in ids) == own)
         for own in (True, False)
@@ -92,7 +112,7 @@ def held_out(results: Sequence[Result], share: float = PUBLIC_SHARE, seed: str |
         difference = public.value - private.value
         interval = unpaired_interval(public.value, public.interval, private.value, private.interval)
     return HeldOut(
-        split="corpus" if has_split(results) else "seed",
+        split="corpus" if has_split(whole or results) else "seed",
         public=public,
         held_out=private,
         difference=difference,
