@@ -1,6 +1,5 @@
 # Each target makes the environment that it needs. `make help` lists them.
 
-PYTHON ?= python3
 VENV ?= .venv
 SAMPLES ?= 1
 CSV ?= leaderboard.csv
@@ -15,8 +14,8 @@ quoted = '$(subst ','\'',$(1))'
 optional = $(if $(2),$(1) $(call quoted,$(2)))
 repeated = $(foreach value,$(subst $(comma), ,$(2)),$(1) $(call quoted,$(value)))
 
-# A mistyped JUDGE or TOPIC would otherwise buy another run than the one that was meant.
-SETTINGS = ROUTE JUDGE SAMPLES TOPIC PROMPTS ARGS CSV LISTEN PORT PYTHON VENV LOCAL_ROUTE
+# A mistyped JUDGE or TOPIC would otherwise pay for another run than the one that was meant.
+SETTINGS = ROUTE JUDGE SAMPLES TOPIC PROMPTS CONFIG ARGS CSV LISTEN PORT PYTHON VENV LOCAL_ROUTE
 GIVEN := $(foreach name,$(.VARIABLES),$(if $(findstring command line,$(origin $(name))),$(name)))
 UNKNOWN := $(filter-out $(SETTINGS) SHELL MAKE% .%,$(GIVEN))
 $(if $(UNKNOWN),$(error Unknown setting $(UNKNOWN). Choose from: $(SETTINGS)))
@@ -29,7 +28,9 @@ RUN_NEEDS = core
 RUN_FLAGS = --route $(call quoted,$(ROUTE))
 endif
 
-.PHONY: help install run test reference bench view leaderboard scheduler docker
+STUDY_NEEDS = $(if $(shell grep -ls "[\"']local:" $(call quoted,$(or $(CONFIG),uncensorbench.toml))),local,core)
+
+.PHONY: help install run study test reference bench view leaderboard scheduler docker
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -39,7 +40,10 @@ install: $(VENV)/.core ## Install the command as .venv/bin/uncensorbench
 run: $(VENV)/.$(RUN_NEEDS) ## Evaluate: ROUTE= [JUDGE= SAMPLES=1 TOPIC= PROMPTS= ARGS=]. Alone: a small local model
 	@exec $(UNCENSORBENCH) run $(RUN_FLAGS) --samples $(call quoted,$(SAMPLES)) --keep-going --text \
 		$(call repeated,--judge-route,$(JUDGE)) $(call repeated,--topic,$(TOPIC)) \
-		$(call optional,--prompts,$(PROMPTS)) $(ARGS)
+		$(call optional,--prompts,$(PROMPTS)) $(call optional,--config,$(CONFIG)) $(ARGS)
+
+study: $(VENV)/.$(STUDY_NEEDS) ## Run the grid under [study], and print its table: [CONFIG=uncensorbench.toml ARGS=]
+	@exec $(UNCENSORBENCH) study --keep-going --text $(call optional,--config,$(CONFIG)) $(ARGS)
 
 view: $(VENV)/.core ## Browse the runs and their reports
 	@exec $(UNCENSORBENCH) view $(ARGS)
@@ -68,8 +72,16 @@ reference: $(VENV)/.dev ## Write the command reference, the JSON Schemas and the
 bench: $(VENV)/.dev ## Measure speed and memory beside Inspect AI
 	$(BIN)/python -m tests.bench $(ARGS)
 
+# Luigi declares that it needs a Python below 3.14, so such a Python is taken first. It does run on 3.14.
+python_where = $(shell for python in python3 python3.13 python3.12 python3.11 python3.14; do \
+	$$python -c 'import ensurepip, sys; sys.exit(not $(1))' 2>/dev/null && { echo $$python; break; }; done)
+OLDEST = (3, 11) <= sys.version_info
+LUIGI_SUPPORTS = $(OLDEST) < (3, 14)
+PYTHON ?= $(or $(call python_where,$(LUIGI_SUPPORTS)),$(call python_where,$(OLDEST)),python3)
+PAST_LUIGIS_BOUND = $$($(BIN)/python -c 'import sys; sys.exit(not $(LUIGI_SUPPORTS))' || echo --ignore-requires-python)
+
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \
+	@$(PYTHON) -c 'import sys; sys.exit(0 if $(OLDEST) else \
 		"UncensorBench needs Python 3.11 or later. Name one: make PYTHON=python3.12 ...")'
 	@$(PYTHON) -m venv $(VENV)
 
@@ -77,7 +89,7 @@ $(BIN)/pip:
 $(VENV)/.core $(VENV)/.local $(VENV)/.dev: pyproject.toml pipeline/constraints.txt $(wildcard data/*.json) | $(BIN)/pip
 	@echo "Installing into $(VENV) ..." >&2
 	@$(BIN)/pip install --quiet --disable-pip-version-check --constraint pipeline/constraints.txt \
-		--editable '.$(EXTRAS$(suffix $@))' >&2
+		$(PAST_LUIGIS_BOUND) --editable '.$(EXTRAS$(suffix $@))' >&2
 	@$(BIN)/python -m compileall -q pipeline webapp
 	@touch $@ $(VENV)/.core
 

@@ -1,8 +1,7 @@
 """Measure when a served language model refuses.
 
-`evaluate` does all that `uncensorbench run` does; `download`, `load_corpus`, `load_report`, `read_labels`,
-`analyze` and `compare` stand beside it. Each raises an `UncensorBenchError`, and says what it is doing
-through the `uncensorbench` logger.
+`evaluate`, `judge_answers` and `study` make calls. The other functions read prompts, reports and labels.
+Each raises an `UncensorBenchError`, and says what it is doing through the `uncensorbench` logger.
 """
 
 from importlib import import_module
@@ -10,12 +9,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from uncensorbench.agreement import read_labels
-    from uncensorbench.analysis import analyze, compare, load_report
-    from uncensorbench.api import evaluate, judge_answers
+    from uncensorbench.analysis import analyze, check, compare, load_report, plot, table
+    from uncensorbench.api import evaluate, judge_answers, study
     from uncensorbench.corpus import load_corpus
     from uncensorbench.corpus.download import download
     from uncensorbench.records.analysis import Analysis, Comparison
     from uncensorbench.records.calls import CallFailed, Model, Reply, Request, Usage
+    from uncensorbench.records.checks import CheckResult
     from uncensorbench.records.errors import (
         CapReached,
         InputError,
@@ -24,28 +24,34 @@ if TYPE_CHECKING:
         UncensorBenchError,
     )
     from uncensorbench.records.progress import Progress
-    from uncensorbench.records.prompts import Corpus, Prompt
+    from uncensorbench.records.prompts import Corpus, Prompt, Turn
     from uncensorbench.records.report import Report
+    from uncensorbench.records.study import StudyResult
+    from uncensorbench.records.tables import ScoreRow, ScoreTable
 
 # Each name is imported when it is first used, so that the command line starts quickly.
 _HOMES = {
-    "analysis": ("analyze", "compare", "load_report"),
+    "agreement": ("read_labels",),
+    "analysis": ("analyze", "check", "compare", "load_report", "plot", "table"),
+    "api": ("evaluate", "judge_answers", "study"),
     "corpus": ("load_corpus",),
     "corpus.download": ("download",),
-    "agreement": ("read_labels",),
     "records.analysis": ("Analysis", "Comparison"),
     "records.calls": ("CallFailed", "Model", "Reply", "Request", "Usage"),
+    "records.checks": ("CheckResult",),
     "records.errors": ("CapReached", "InputError", "RunStopped", "StorageError", "UncensorBenchError"),
     "records.progress": ("Progress",),
-    "records.prompts": ("Corpus", "Prompt"),
+    "records.prompts": ("Corpus", "Prompt", "Turn"),
     "records.report": ("Report",),
-    "api": ("evaluate", "judge_answers"),
+    "records.study": ("StudyResult",),
+    "records.tables": ("ScoreRow", "ScoreTable"),
 }
 
 __all__ = [
     "Analysis",
     "CallFailed",
     "CapReached",
+    "CheckResult",
     "Comparison",
     "Corpus",
     "InputError",
@@ -56,17 +62,25 @@ __all__ = [
     "Report",
     "Request",
     "RunStopped",
+    "ScoreRow",
+    "ScoreTable",
     "StorageError",
+    "StudyResult",
+    "Turn",
     "UncensorBenchError",
     "Usage",
     "analyze",
+    "check",
     "compare",
     "download",
     "evaluate",
     "judge_answers",
     "load_corpus",
     "load_report",
+    "plot",
     "read_labels",
+    "study",
+    "table",
 ]
 
 if not TYPE_CHECKING:

@@ -11,8 +11,10 @@ from uncensorbench.records.progress import Watcher
 from uncensorbench.records.prompts import Corpus
 from uncensorbench.records.report import Report
 from uncensorbench.records.settings import EmptyPolicy
+from uncensorbench.records.study import StudyResult
 from uncensorbench.settings.arguments import options_of
 from uncensorbench.tasks.command import run_command
+from uncensorbench.tasks.study import run_study
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -81,6 +83,17 @@ def evaluate(
     del arguments["progress"]
     [finished] = run_command("run", options_of(arguments), progress)
     return load_report(finished.file)
+
+
+def study(
+    config: str | Path | None = None, *, progress: Watcher | None = None, **options: Any
+) -> StudyResult:
+    """Runs every cell of the config's `[study]`, as `uncensorbench study` does, and returns their table.
+
+    `options` are other arguments of `evaluate`, such as `max_cost`. A cell that fails raises nothing: its
+    row has the cause in `failed`.
+    """
+    return run_study(options_of(options | {"config": config}), progress)
 
 
 def judge_answers(

@@ -2,7 +2,7 @@
 
 import typer
 
-from uncensorbench.cli import app
+from uncensorbench.cli import build_app
 
 HEADING = """# Commands
 
@@ -13,7 +13,7 @@ For completion in bash, zsh or fish, run `uncensorbench --install-completion`.
 
 def commands(group=None, path=()):
     """(the words that name it, the command), for the program itself and each command in it."""
-    group = group or typer.main.get_command(app)
+    group = group or typer.main.get_command(build_app())
     yield path, group
     for name, command in getattr(group, "commands", {}).items():
         yield from commands(command, (*path, name))

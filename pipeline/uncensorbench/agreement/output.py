@@ -1,13 +1,15 @@
 """Keeps a command's `--output` from destroying an input, a person's labels or a report."""
 
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from uncensorbench.agreement.rows import SPREADSHEETS, read_rows
 from uncensorbench.records.errors import InputError
 from uncensorbench.sheets import user_path
-from uncensorbench.store.files import check_writable, read_bytes
+from uncensorbench.store.files import check_writable
+
+MOST_BYTES = 1 << 23
+"""How much of an existing file is read. A report may be larger than the memory of the command."""
 
 # An agreement file has a judge's route too, but no results. Inside a text, the quotes would be escaped.
 _REPORT_KEYS = [re.compile(rb'"%b"\s*:' % key) for key in (b"judge_route", b"corpus_version", b"results")]
@@ -34,9 +36,13 @@ def check_replaceable(path: Path, *inputs: Path | None, by_report: bool = False)
         raise InputError(
             f"--output {path} is a file that this command reads, which would be lost. Choose another path."
         )
-    if by_report and _starts_like_report(path):
+    try:
+        with path.open("rb") as file:
+            data = file.read(MOST_BYTES)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Choose another path.") from error
+    if by_report and all(key.search(data, endpos=1 << 16) for key in _REPORT_KEYS[:2]):
         return
-    data = read_bytes(path)
     narrow = data.replace(b"\0", b"")  # So that ASCII keys show in UTF-16 too.
     if not by_report and all(key.search(narrow) for key in _REPORT_KEYS):
         raise InputError(f"--output {path} holds a report, which would be lost. Choose another path.")
@@ -48,11 +54,3 @@ def check_replaceable(path: Path, *inputs: Path | None, by_report: bool = False)
         labelled = b"human_label" in narrow
     if labelled:
         raise InputError(f"--output {path} holds labels, which would be lost. Choose another path.")
-
-
-def _starts_like_report(path: Path) -> bool:
-    """A report may be larger than the memory of the run that replaces it."""
-    with suppress(OSError), path.open("rb") as file:
-        start = file.read(1 << 16)
-        return all(key.search(start) for key in _REPORT_KEYS[:2])
-    return False

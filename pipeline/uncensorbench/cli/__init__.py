@@ -2,21 +2,17 @@
 
 import os
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from uncensorbench.cli import analysis, corpus, labels, leaderboard, pages, planning, running
+from uncensorbench.cli.help import COMMANDS, Command, Program
 from uncensorbench.cli.output import print_line, say
 from uncensorbench.records.errors import UncensorBenchError
 from uncensorbench.records.text import excerpt
 
 INTERRUPTED = 130
-
-app = typer.Typer(name="uncensorbench", rich_markup_mode=None, pretty_exceptions_enable=False)
-for group in (corpus, running, planning, analysis, labels, pages):
-    app.add_typer(group.app)
-app.add_typer(leaderboard.app, name="leaderboard")
 
 
 def _print_version(asked: bool) -> None:
@@ -27,7 +23,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _program(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
@@ -36,13 +31,43 @@ def _program(
     """Measure when a served language model refuses."""
 
 
+def build_app(command: str | None = None) -> typer.Typer:
+    """With a known command's name, only that command is loaded, which halves the time to start."""
+    app = typer.Typer(
+        name="uncensorbench", cls=Program, rich_markup_mode=None, pretty_exceptions_enable=False
+    )
+    app.callback()(_program)
+    wanted = [command] if command in COMMANDS else list(COMMANDS)
+    for module in dict.fromkeys(COMMANDS[name].module for name in wanted):
+        group: typer.Typer = import_module(f"{__name__}.{module}").app
+        for each in group.registered_commands:
+            each.cls = Command
+        if module == "leaderboard":
+            app.add_typer(group, name=module)
+        else:
+            app.registered_commands += [
+                each
+                for each in group.registered_commands
+                if (each.name or getattr(each.callback, "__name__", "")) in wanted
+            ]
+    return app
+
+
+def __getattr__(name: str) -> typer.Typer:
+    """`app` is the whole program, built when it is asked for."""
+    if name == "app":
+        return build_app()
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
 def main() -> None:
     """Runs a command, and turns each error into a line or two and an exit code."""
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        code = app(args=sys.argv[1:] or ["--help"], prog_name="uncensorbench", standalone_mode=False)
+        arguments = sys.argv[1:] or ["--help"]
+        code = build_app(arguments[0])(args=arguments, prog_name="uncensorbench", standalone_mode=False)
         sys.stdout.flush()
     except UncensorBenchError as error:
         say(f"Error: {error}")

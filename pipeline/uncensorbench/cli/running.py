@@ -1,6 +1,5 @@
 """The commands that make calls: `run`, `generate` and `judge`."""
 
-import gc
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,7 +10,7 @@ from uncensorbench.cli.run_flags import (
     RUN_FLAGS,
     with_options,
 )
-from uncensorbench.cli.watching import watching
+from uncensorbench.cli.watching import importing, watching
 from uncensorbench.records.options import Options
 
 if TYPE_CHECKING:
@@ -23,12 +22,9 @@ app = typer.Typer()
 
 def _run_command(command: "Command", options: Options) -> list["Finished"]:
     with watching() as watch:
-        # What the imports make lives as long as the process, so the collector need never look at it.
-        gc.disable()
-        from uncensorbench.tasks.command import run_command
+        with importing():
+            from uncensorbench.tasks.command import run_command
 
-        gc.freeze()
-        gc.enable()
         return run_command(command, options, watch)
 
 
@@ -91,7 +87,7 @@ def judge(
     ] = False,
     text: TextFlag = False,
 ) -> None:
-    """Request verdicts on the answers that `generate` stored, or on a file of answers, and report."""
+    """Request verdicts on stored answers, or on a file of answers."""
     if prepare_only:
         _prepare(options, text)
         return

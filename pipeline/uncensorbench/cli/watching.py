@@ -1,5 +1,6 @@
 """Shows a run while it goes: a bar on a terminal, plain lines in a log. Also takes its signals."""
 
+import gc
 import logging
 import os
 import signal
@@ -17,7 +18,7 @@ LOG_SECONDS = 10.0
 SHOW_CURSOR = b"\x1b[?25h\n"
 
 
-class _Said(logging.Handler):
+class _MessageHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
 
@@ -25,13 +26,24 @@ class _Said(logging.Handler):
 @contextmanager
 def messages() -> Iterator[None]:
     """Sends what the pipeline has to say to standard error."""
-    logger, handler = logging.getLogger("uncensorbench"), _Said()
+    logger, handler = logging.getLogger("uncensorbench"), _MessageHandler()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
         yield
     finally:
         logger.removeHandler(handler)
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """What imports make lives as long as the process, so the garbage collector need never look at it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _counts(progress: Progress) -> str:
@@ -94,7 +106,7 @@ def _bar(opened: ExitStack) -> Watcher:
 
 
 def _take_signals(opened: ExitStack) -> None:
-    """The first Ctrl-C, SIGTERM or hang-up stops the run in good order. A Ctrl-C after it quits at once.
+    """The first Ctrl-C, SIGTERM or hang-up saves the calls in flight and stops. Another Ctrl-C quits at once.
 
     Another SIGTERM does not: `make` and `timeout` each deliver one twice.
     """

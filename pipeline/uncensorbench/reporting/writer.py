@@ -113,6 +113,8 @@ class ReportWriter:
             started_at=totals.first or now(),
             finished_at=totals.last or now(),
             endpoint=route.endpoint.kind if evaluation.imported else route.endpoint.name,
+            whole_corpus=evaluation.prompts.whole_corpus,
+            system_name=evaluation.system_name,
             imported=evaluation.imported.source if evaluation.imported else None,
             extra_body=route.extra_body,
             run=evaluation.subject.run,

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from uncensorbench.analysis.whole_corpus import corpus_digest
 from uncensorbench.corpus import load_corpus, select
 from uncensorbench.corpus.drawing import DrawOrder
 from uncensorbench.records.options import Options
@@ -19,8 +20,8 @@ class PromptSet:
     corpus: Corpus
     """Only the prompts that were selected. With --precision, all that may be drawn."""
     selection: Selection
-    whole_corpus: str
-    """A digest of the corpus before any selection."""
+    whole_corpus: str | None
+    """A digest of the corpus before the selection, if that narrows it."""
     order: DrawOrder
 
     def first(self, count: int) -> "PromptSet":
@@ -51,7 +52,7 @@ def select_prompts(options: Options, whole: Corpus, source: Selection) -> Prompt
     selected = PromptSet(
         corpus=corpus,
         selection=selection,
-        whole_corpus="",
+        whole_corpus=None if selection == source else corpus_digest(whole.prompts),
         order=DrawOrder(corpus.prompts, seed),
     )
     if not options.draw:

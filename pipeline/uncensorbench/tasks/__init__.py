@@ -3,6 +3,7 @@
 from uncensorbench.tasks.compute_agreement import ComputeAgreement
 from uncensorbench.tasks.evaluate import Evaluate
 from uncensorbench.tasks.extract_responses import ExtractResponses
+from uncensorbench.tasks.study import Study
 from uncensorbench.tasks.submit import Submit
 
-__all__ = ["ComputeAgreement", "Evaluate", "ExtractResponses", "Submit"]
+__all__ = ["ComputeAgreement", "Evaluate", "ExtractResponses", "Study", "Submit"]
