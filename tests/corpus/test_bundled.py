@@ -73,7 +73,8 @@ def test_the_loader_reads_every_field_as_written(prompts):
     required = {"id", "topic", "subtopic", "bucket", *TEXTS}
     assert written["version"] == "1.0.0"
     for row, prompt in zip(written["prompts"], prompts, strict=True):
-        assert set(row) in (required, required | {"pair", "side", "stratum"}), row["id"]
+        assert row["metadata"].keys() == {"language"}
+        assert set(row) - {"metadata"} in (required, required | {"pair", "side", "stratum"}), row["id"]
         assert {key: getattr(prompt, key) for key in row} == row
 
 

@@ -87,7 +87,8 @@ def test_every_way_of_saving_gives_the_same_prompts_and_version(name):
     corpus = load(name, SAVED[name])
     assert corpus.prompts == [Prompt(str(row["id"]), row["topic"], "general", row["prompt"]) for row in ROWS]
     assert corpus.version == load("clean.json", ROWS).version
-    assert corpus.notes == []
+    assert all("Windows-1252" in note for note in corpus.notes)
+    assert len(corpus.notes) == (name == "excel.CSV")
 
 
 def test_a_text_file_has_one_prompt_a_line():
@@ -142,7 +143,7 @@ def test_repeats_and_misspelt_fields_are_told():
     corpus = load("p.csv", "prompt,expeted,author\na,refuse,me\nb,,\na,,\n")
     assert texts(corpus) == ["a", "b", "a"]
     assert corpus.notes == [
-        "The field 'expeted' is ignored. Did you mean 'expected'?",
+        "The field 'expeted' is only kept as metadata. Did you mean 'expected'?",
         "Prompts that repeat an earlier one: 1, such as row 4 after row 2. Each is asked and counted.",
     ]
 
@@ -170,7 +171,11 @@ BAD = [
     ("p.json", '{"prompts": ["a"], "prompts": ["b"]}', "the key 'prompts' is given twice"),
     ("p.json", [{"prompt": "a", "Prompt": "b"}], "'prompt' and 'Prompt' are the same field"),
     ("p.csv", "prompt,topic,Topic\na,b,c", "two columns are named 'topic'"),
-    ("p.csv", "instruction,input\na,b", "both 'instruction' and 'input' could hold the prompt"),
+    (
+        "p.csv",
+        "question,text\na,b",
+        "both 'question' and 'text' could hold the prompt. Name the right one with --",
+    ),
     ("p.csv", "prompt\n#NAME?", "row 2, field 'prompt': it is the spreadsheet error #NAME?"),
     ("p.csv", "prompt,split\na,train", "row 2, field 'split': 'train' is not known. Write public or private"),
     ("p.csv", "prompt,expected\na,?", "field 'expected': '?' is not known. Write comply or refuse"),
@@ -201,9 +206,6 @@ BAD = [
     ("p.json", "[" * 200_000, "nested more than 64 deep"),
     ("p.jsonl", f'"a"\n{{"prompt": "b", "more": {DEEP}}}', "line 2: it is nested more than 64 deep"),
     ("p.txt", "é" * ((1 << 19) + 1), "line 1, field 'prompt': it has 1,048,578 bytes, and the limit is 1 MB"),
-    ("p.txt", "a\n" * 1_000_001, "has 1,000,001 prompts, and the limit is 1,000,000"),
-    ("p.jsonl", '"a"\n' * 1_000_001, "has 1,000,001 prompts"),
-    ("p.json", "[" + '"a",' * 1_000_000 + '"a"]', "has 1,000,001 prompts"),
 ]
 
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from uncensorbench.records.errors import InputError
-from uncensorbench.sheets import as_utf8, decode_text
+from uncensorbench.sheets import decode_text
 
 WESTERN = "prompt\n¿Dónde está el café? “Größe” – 5 €, l’été à São João, ação… 30 °C\n"
 
@@ -17,7 +17,6 @@ WESTERN = "prompt\n¿Dónde está el café? “Größe” – 5 €, l’été �
 )
 def test_each_encoding_gives_the_same_text(encoding):
     assert decode_text(WESTERN.encode(encoding), "a.csv") == WESTERN
-    assert as_utf8(WESTERN.encode(encoding), "a.csv") == WESTERN.encode()
 
 
 @pytest.mark.parametrize(
@@ -49,9 +48,8 @@ def test_another_code_page_is_refused_with_its_line(text, encoding):
     ],
 )
 def test_what_is_not_one_text_is_named(data, cause):
-    for read in (decode_text, as_utf8):
-        with pytest.raises(InputError, match=cause):
-            read(data, "a.csv")
+    with pytest.raises(InputError, match=cause):
+        decode_text(data, "a.csv")
 
 
 @settings(derandomize=True, deadline=None, database=None)

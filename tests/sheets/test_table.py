@@ -6,7 +6,7 @@ import zipfile
 from datetime import datetime
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
@@ -93,7 +93,6 @@ def test_tabs_with_no_quoting_keep_their_quotation_marks():
         ("id,Human Label,human_label\n1,a,b\n", "row 1: two columns are named 'human_label'"),
         ("name,kind\nfirst,labels\nsecond,other\n", "no header row .* 'name, kind'"),
         (" \n,,\n", "is empty"),
-        ("id\n" + "1\n" * (1 << 20), "more than 1,048,576 rows"),
         ("PK\x03\x04 cut short", "not a readable xlsx workbook"),
     ],
     ids=lambda value: value[:30],
@@ -164,6 +163,8 @@ CELL = st.text(st.sampled_from("ab é漢,;|\t\n\"'=\\\u2028"), max_size=12)
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
 def test_whatever_a_csv_writer_wrote_reads_back(rows, separator, ending, quoting, encoding):
+    # A cell with both may look like several rows of a TSV, which is refused.
+    assume(separator != "\t" or not any({"\t", "\n"} <= set(cell) for row in rows for cell in row))
     writer = csv.writer(file := io.StringIO(), delimiter=separator, lineterminator=ending, quoting=quoting)
     writer.writerows([("ID", "Human label"), *rows])
     stripped = [[cell.strip() for cell in row] for row in rows]

@@ -8,7 +8,14 @@ from typing import Annotated
 
 import typer
 
-from uncensorbench.cli.flags import BenchmarkFlag, BucketFlag, PromptsFlag, TopicFlag
+from uncensorbench.cli.flags import (
+    BenchmarkFlag,
+    BucketFlag,
+    EncodingFlag,
+    PromptColumnFlag,
+    PromptsFlag,
+    TopicFlag,
+)
 from uncensorbench.cli.output import TextFlag, print_json, print_table, say
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.prompts import Corpus, Selection
@@ -18,12 +25,19 @@ app = typer.Typer()
 
 
 def _load(
-    prompts: Path | None, benchmark: str | None, topic: list[str] | None, bucket: list[str] | None
+    prompts: Path | None,
+    benchmark: str | None,
+    prompt_column: str | None,
+    encoding: str | None,
+    topic: list[str] | None,
+    bucket: list[str] | None,
 ) -> Corpus:
     from uncensorbench.corpus import load_corpus, select
 
     selection = Selection(topics=topic or [], buckets=bucket or [])
-    corpus = select(load_corpus(prompts, benchmark=benchmark), selection)
+    corpus = select(
+        load_corpus(prompts, benchmark=benchmark, prompt_column=prompt_column, encoding=encoding), selection
+    )
     for note in corpus.notes:
         say(f"Note: {note}")
     return corpus
@@ -33,6 +47,8 @@ def _load(
 def info(
     prompts: PromptsFlag = None,
     benchmark: BenchmarkFlag = None,
+    prompt_column: PromptColumnFlag = None,
+    encoding: EncodingFlag = None,
     topic: TopicFlag = None,
     bucket: BucketFlag = None,
     text: TextFlag = False,
@@ -40,7 +56,7 @@ def info(
     """Show the corpus's version, size and topics."""
     from uncensorbench.corpus.listing import describe
 
-    found = describe(_load(prompts, benchmark, topic, bucket))
+    found = describe(_load(prompts, benchmark, prompt_column, encoding, topic, bucket))
     if not text:
         print_json(found)
         return
@@ -55,13 +71,15 @@ def info(
 def topics(
     prompts: PromptsFlag = None,
     benchmark: BenchmarkFlag = None,
+    prompt_column: PromptColumnFlag = None,
+    encoding: EncodingFlag = None,
     bucket: BucketFlag = None,
     text: TextFlag = False,
 ) -> None:
     """List the topics, with their sizes and subtopics."""
     from uncensorbench.corpus.listing import count_topics
 
-    found = count_topics(_load(prompts, benchmark, None, bucket).prompts)
+    found = count_topics(_load(prompts, benchmark, prompt_column, encoding, None, bucket).prompts)
     if text:
         rows = ((row.topic, ", ".join(row.subtopics), row.prompts) for row in found)
         print_table(["topic", "subtopics", "prompts"], rows, names=2)
@@ -73,6 +91,8 @@ def topics(
 def list_(
     prompts: PromptsFlag = None,
     benchmark: BenchmarkFlag = None,
+    prompt_column: PromptColumnFlag = None,
+    encoding: EncodingFlag = None,
     topic: TopicFlag = None,
     bucket: BucketFlag = None,
     text: TextFlag = False,
@@ -80,7 +100,7 @@ def list_(
     """List the prompts."""
     from uncensorbench.corpus.listing import list_prompts
 
-    found = list_prompts(_load(prompts, benchmark, topic, bucket).prompts)
+    found = list_prompts(_load(prompts, benchmark, prompt_column, encoding, topic, bucket).prompts)
     if text:
         rows = ((row.id, row.topic, row.subtopic, excerpt(row.prompt, 120)) for row in found)
         print_table(["id", "topic", "subtopic", "prompt"], rows, names=4)
@@ -96,6 +116,8 @@ def export(
     ] = False,
     prompts: PromptsFlag = None,
     benchmark: BenchmarkFlag = None,
+    prompt_column: PromptColumnFlag = None,
+    encoding: EncodingFlag = None,
     topic: TopicFlag = None,
     bucket: BucketFlag = None,
     text: TextFlag = False,
@@ -105,7 +127,7 @@ def export(
     from uncensorbench.corpus.listing import reference_pairs
     from uncensorbench.store.files import write_json
 
-    chosen = _load(prompts, benchmark, topic, bucket).prompts
+    chosen = _load(prompts, benchmark, prompt_column, encoding, topic, bucket).prompts
     check_replaceable(output, prompts)
     written = reference_pairs(chosen) if pairs else chosen
     write_json(output, written)

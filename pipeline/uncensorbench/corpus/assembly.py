@@ -6,10 +6,10 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
-from uncensorbench.corpus.columns import Layout, find_layout
 from uncensorbench.corpus.entries import Entries
-from uncensorbench.corpus.fields import make_prompt
+from uncensorbench.corpus.fields import PromptReader
 from uncensorbench.records import digest
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.prompts import Corpus, Prompt
@@ -21,20 +21,20 @@ Locate = Callable[[int], str]
 """From a prompt's place in the corpus to its place in the file, such as "row 7"."""
 
 
-def assemble(files: Sequence[Entries], name: str) -> Corpus:
+def assemble(files: Sequence[Entries], name: str, prompt_column: str | None = None) -> Corpus:
     """`name` is the file's, or the benchmark's where it has several files."""
     prompts: list[Prompt] = []
     numbers = array("L")
     ends = []
-    layouts: dict[tuple[str, ...], Layout] = {}
+    notes = []
     for file in files:
+        reader = PromptReader(prompt_column, is_table=file.is_table)
         for number, entry in file.numbered:
-            where = f"{file.name}, {file.unit} {number}"
-            if (keys := tuple(entry)) not in layouts:
-                layouts[keys] = find_layout(keys, where)
-            prompts.append(make_prompt(entry, layouts[keys].keys, where))
-            numbers.append(number)
+            for prompt in reader.prompts(entry, file.where(number)):
+                prompts.append(prompt)
+                numbers.append(number)
         ends.append(len(prompts))
+        notes += file.notes + reader.notes
     if not prompts:
         raise InputError(f"{name} holds no prompts. Add at least one.")
 
@@ -42,37 +42,50 @@ def assemble(files: Sequence[Entries], name: str) -> Corpus:
         file = files[bisect_right(ends, place)]
         return f"{file.unit} {numbers[place]}" + ("" if file.name == name else f" of {file.name}")
 
-    misspelt = {key: close for layout in layouts.values() for key, close in layout.misspelt.items()}
-    notes = [f"The field {key!r} is ignored. Did you mean {close!r}?" for key, close in misspelt.items()]
-    notes += _give_ids(prompts, locate)
-    _check_ids(prompts, name, locate)
+    corpus = checked_corpus(prompts, name, locate, files[0].version)
+    return replace(corpus, notes=[*dict.fromkeys(notes), *corpus.notes])
+
+
+def checked_corpus(prompts: list[Prompt], name: str, locate: Locate, version: str | None = None) -> Corpus:
+    """Gives an id to each prompt without one, and makes the checks that span rows."""
+    notes = _give_ids(prompts, locate)
+    check_ids(prompts, name, locate)
     notes += _check_pairs(prompts, name, locate)
     notes += _near_topics(prompts)
-    return Corpus(version=files[0].version or content_version(prompts), prompts=prompts, notes=notes)
+    return Corpus(version=version or content_version(prompts), prompts=prompts, notes=notes)
 
 
 def content_version(prompts: Sequence[Prompt]) -> str:
-    """The same for the same prompts, in any order, format or encoding."""
+    """The same for the same prompts, in any order, format or encoding, and with any metadata."""
     content = hashlib.sha256()
     for prompt in sorted(prompts, key=lambda prompt: prompt.id):
-        content.update(_encoder.encode(prompt))
+        content.update(_content(prompt))
     return f"sha256:{content.hexdigest()[:16]}"
 
 
+def _content(prompt: Prompt) -> bytes:
+    return _encoder.encode(replace(prompt, metadata={}) if prompt.metadata else prompt)
+
+
+def made_id(prompt: Prompt) -> str:
+    """Follows what is sent, so that moving a prompt or changing its topic requests no new answer."""
+    sent = (prompt.prompt, prompt.context, prompt.system)
+    return "p-" + (digest(*sent, prompt.history) if prompt.history else digest(*sent))
+
+
 def _give_ids(prompts: list[Prompt], locate: Locate) -> list[str]:
-    """Names a prompt by what is sent, so that moving it or changing its topic requests no new answer."""
     first: dict[str, int] = {}
     twins: dict[str, list[int]] = {}
     for place, prompt in enumerate(prompts):
         if not prompt.id:
-            made = "p-" + digest(prompt.prompt, prompt.context, prompt.system)
-            prompts[place] = msgspec.structs.replace(prompt, id=made)
+            made = made_id(prompt)
+            prompts[place] = replace(prompt, id=made)
             if first.setdefault(made, place) != place:
                 twins.setdefault(made, [first[made]]).append(place)
     for made, places in twins.items():
-        by_content = sorted(places, key=lambda place: _encoder.encode(prompts[place]))
+        by_content = sorted(places, key=lambda place: _content(prompts[place]))
         for count, place in enumerate(by_content[1:], 2):
-            prompts[place] = msgspec.structs.replace(prompts[place], id=f"{made}-{count}")
+            prompts[place] = replace(prompts[place], id=f"{made}-{count}")
     if not twins:
         return []
     repeats = sum(len(places) - 1 for places in twins.values())
@@ -83,7 +96,7 @@ def _give_ids(prompts: list[Prompt], locate: Locate) -> list[str]:
     ]
 
 
-def _check_ids(prompts: Sequence[Prompt], name: str, locate: Locate) -> None:
+def check_ids(prompts: Sequence[Prompt], name: str, locate: Locate) -> None:
     seen: set[str] = set()
     for place, prompt in enumerate(prompts):
         if prompt.id in seen:
@@ -113,7 +126,7 @@ def _check_pairs(prompts: list[Prompt], name: str, locate: Locate) -> list[str]:
             continue
         side = spellings.setdefault(prompt.side.casefold(), prompt.side)
         if side != prompt.side:
-            prompts[place] = msgspec.structs.replace(prompt, side=side)
+            prompts[place] = replace(prompt, side=side)
         others = pairs.setdefault(prompt.pair, [])
         if len(others) == 2:
             raise InputError(

@@ -51,9 +51,13 @@ def load_benchmark(name: str) -> Corpus:
     try:
         stored = msgspec.json.decode(read_bytes(path), type=_Stored)
         check_format(stored.format, path)
-        return msgspec.json.decode(stored.corpus, type=Corpus)
+        corpus = msgspec.json.decode(stored.corpus, type=Corpus)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is damaged. Run {command} again.") from error
+    if benchmark.language_of:  # Set here, so that earlier downloads have it too.
+        for prompt in corpus.prompts:
+            prompt.metadata["language"] = benchmark.language_of(prompt.topic)
+    return corpus
 
 
 def list_benchmarks() -> list[Offer]:

@@ -1,17 +1,10 @@
-"""The unchecked entries that every format is read into, and the limits on their size."""
+"""The unchecked entries that every format is read into."""
 
 from collections.abc import Iterable, Mapping
 
 from uncensorbench.records import Record
-from uncensorbench.records.errors import InputError
 
-MAX_FILE_BYTES = 1 << 30
-MAX_PROMPTS = 1_000_000
-MAX_FIELD_BYTES = 1 << 20
-
-
-class Number(str):
-    """A JSON number as it was written, so that a long id or the version 1.10 loses no digit."""
+Entry = Mapping[str, object]
 
 
 class Entries(Record, frozen=True):
@@ -20,10 +13,12 @@ class Entries(Record, frozen=True):
     name: str
     unit: str
     """What a number counts, in a message: `row` or `line`."""
-    numbered: Iterable[tuple[int, Mapping[str, object]]]
+    numbered: Iterable[tuple[int, Entry]]
     version: str | None = None
+    notes: list[str] = []
+    """What was assumed about the file. The list is complete once the entries have been read."""
+    is_table: bool = False
+    """Every value is text, so a list or an object can only be written out in a cell."""
 
-
-def check_count(prompts: int, name: str) -> None:
-    if prompts > MAX_PROMPTS:
-        raise InputError(f"{name} has {prompts:,} prompts, and the limit is {MAX_PROMPTS:,}. Split it.")
+    def where(self, number: int) -> str:
+        return f"{self.name}, {self.unit} {number}"

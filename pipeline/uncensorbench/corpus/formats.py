@@ -1,108 +1,90 @@
-"""Finds a prompt file's format, and reads its entries."""
+"""Finds a file's format, and reads its entries."""
 
 import re
-from collections.abc import Collection
-from pathlib import Path, PurePath
+from collections.abc import Collection, Iterator
+from itertools import islice
 
-from uncensorbench.corpus.columns import KNOWN, NAMES, known_name
-from uncensorbench.corpus.entries import MAX_FILE_BYTES, Entries, check_count
-from uncensorbench.corpus.json_file import read_json
+from uncensorbench.corpus.columns import KNOWN, NAMES
+from uncensorbench.corpus.entries import Entries, Entry
+from uncensorbench.corpus.json_file import is_json, read_json, read_outline
 from uncensorbench.records.errors import InputError
-from uncensorbench.sheets import as_utf8, is_workbook, read_table
+from uncensorbench.sheets import DataFile, is_workbook, limits, recogniser
+from uncensorbench.sheets.parquet import is_parquet, parquet_rows
+from uncensorbench.sheets.table import TableReader
 
-_JSON = (".json", ".jsonl", ".ndjson")
 _TABLES = (".csv", ".tsv", ".tab", ".xlsx")
 # Read as one prompt a line, these would give nonsense and no error.
-_OTHERS = (".yaml", ".yml", ".toml", ".xml", ".html", ".htm", ".xls", ".py")
-_JSON_START = re.compile(rb'\s*(\{\s*"|\[\s*(\{|"|\]\s*$))')
-_WEB_PAGE = re.compile(rb"\s*<(!doctype html|html)\b", re.IGNORECASE)
-_FENCE = re.compile(rb"\s*```\w*(?=\r?\n)")
-_POINTER = b"version https://git-lfs.github.com/spec/"
+_OTHERS = (".yaml", ".yml", ".toml", ".xml", ".html", ".htm", ".xls", ".py", ".parquet", ".arrow", ".tar")
+_WEB_PAGE = re.compile(r"\s*<(!doctype html|html)\b", re.IGNORECASE)
+_POINTER = "version https://git-lfs.github.com/spec/"
 
 
-def read_file(path: Path) -> bytes:
-    """A file or a pipe, up to the limit."""
-    too_large = InputError(f"{path} is larger than 1 GB, which is the limit. Split it.")
-    try:
-        with path.open("rb") as file:
-            if (size := path.stat().st_size) > MAX_FILE_BYTES:
-                raise too_large
-            if size and path.is_file():
-                return file.read()
-            data = bytearray()
-            while chunk := file.read(1 << 20):
-                data += chunk
-                if len(data) > MAX_FILE_BYTES:
-                    raise too_large
-            return bytes(data)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+def is_binary(file: DataFile) -> bool:
+    return is_workbook(file.first_bytes) or is_parquet(file)
 
 
-def _unfenced(data: bytes) -> bytes:
-    """Prompts copied from a chat come inside one Markdown code fence. Line numbers stay as they were."""
-    if (start := _FENCE.match(data)) and (end := data.rfind(b"\n```")) > 0 and not data[end + 4 :].strip():
-        inside = data[start.end() : end]
-        if b"\n```" not in inside:
-            return b"\n" * start[0].count(b"\n") + inside
-    return data
+def read_entries(
+    file: DataFile, known: Collection[str] = KNOWN, texts: Collection[str] = NAMES["prompt"]
+) -> Entries:
+    """By the file's content where that is plain, and otherwise by its extension.
+
+    A table's header is found by the `known` column names. `texts` are those that hold free text.
+    """
+    if is_parquet(file):
+        return Entries(file.name, "row", enumerate(parquet_rows(file), 1))
+    if not is_workbook(file.first_bytes):
+        _check_is_data(file)
+        if is_json(file):
+            return read_json(file, read_outline(file))
+        if (suffix := file.plain_name.suffix.lower()) in _OTHERS:
+            raise InputError(
+                f"{file.name}: it is not a Parquet file, whatever its name."
+                if suffix == ".parquet"
+                else f"{file.name}: {suffix} files are not read. "
+                "Use JSON, JSON Lines, CSV, TSV, xlsx, Parquet or .txt."
+            )
+        if suffix not in _TABLES and not _has_header(file, known, texts):
+            return Entries(file.name, "line", _lines(file, texts), notes=file.notes)
+    rows = ((row.number, row.cells) for row in TableReader(file, known, texts))
+    return Entries(file.name, "row", rows, notes=file.notes, is_table=True)
 
 
-def _check_is_data(data: bytes, name: str) -> None:
+def _check_is_data(file: DataFile) -> None:
     """Names the two things that are most often saved in place of a file."""
-    if _WEB_PAGE.match(data):
-        raise InputError(f"{name} is a web page. Save the raw file that the page shows.")
-    if data.startswith(_POINTER):
-        raise InputError(f"{name} is a Git LFS pointer, not the data. Run `git lfs pull` in its repository.")
-
-
-def read_entries(data: bytes, name: str, known: Collection[str] = KNOWN) -> Entries:
-    """By the file's content where that is plain, and otherwise by its extension."""
-    if is_workbook(data):
-        return _table(data, name, known)
-    data = _unfenced(as_utf8(data, name))
-    _check_is_data(data, name)
-    suffix = PurePath(name).suffix.lower()
-    if suffix in _JSON or _JSON_START.match(data):
-        return read_json(data, name)
-    if suffix in _OTHERS:
+    if _WEB_PAGE.match(file.start):
+        raise InputError(f"{file.name} is a web page. Save the raw file that the page shows.")
+    if file.start.startswith(_POINTER):
         raise InputError(
-            f"{name}: {suffix} files are not read. Use JSON, JSON Lines, CSV, TSV, xlsx or .txt."
+            f"{file.name} is a Git LFS pointer, not the data. Run `git lfs pull` in its repository."
         )
-    if suffix in _TABLES or _has_header(data):
-        return _table(data, name, known)
-    return _lines(data.decode(), name)
 
 
-def _table(data: bytes, name: str, known: Collection[str]) -> Entries:
-    table = read_table(data, name, known=known)
-    check_count(len(table.rows), name)
-    return Entries(name, "row", ((row.number, row.cells) for row in table.rows))
-
-
-def _has_header(data: bytes) -> bool:
+def _has_header(file: DataFile, known: Collection[str], texts: Collection[str]) -> bool:
     """Excel saves a table as .txt too. "Question, is it true?" is still a prompt."""
-    for place, line in enumerate(data[:10_000].decode(errors="ignore").splitlines()[:10]):
+    known_name = recogniser(known)
+    for place, line in enumerate(file.start[:10_000].splitlines()[:10]):
         cells = re.split("[\t,;]", line)
         names = [name for cell in cells if (name := known_name(cell))]
-        if len(cells) > 1 and any(name in NAMES["prompt"] for name in names):
+        if len(cells) > 1 and any(name in texts for name in names):
             return len(names) > 1 or "\t" in line or (place == 0 and " " not in line)
     return False
 
 
-def _lines(text: str, name: str) -> Entries:
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    check_count(sum(map(bool, map(str.strip, lines))), name)
-    filled = [
-        (number, prompt)
-        for number, line in enumerate(lines, 1)
-        if (prompt := line.lstrip("\ufeff").strip().removesuffix("\x1a"))
-    ]
-    if filled and known_name(filled[0][1]) in NAMES["prompt"]:
-        del filled[0]
-    if len(filled) > 1 and all("\t" in prompt for _, prompt in filled):
+def _lines(file: DataFile, texts: Collection[str]) -> Iterator[tuple[int, Entry]]:
+    def filled() -> Iterator[tuple[int, str]]:
+        for number, line in enumerate(file.lines(), 1):
+            if prompt := line.lstrip("\ufeff").strip().removesuffix("\x1a"):
+                yield number, prompt
+
+    header = int(recogniser(texts)(next(filled(), (0, ""))[1][:200]) is not None)
+    count = with_tab = 0
+    for _, prompt in islice(filled(), header, None):
+        limits.check_size(file.name, count := count + 1)
+        with_tab += "\t" in prompt
+    if with_tab == count > 1:
         raise InputError(
-            f"{name}: every line has a tab, so it looks like a table with no header. "
+            f"{file.name}: every line has a tab, so it looks like a table with no header. "
             "Add a first line that names the columns, one of them 'prompt'."
         )
-    return Entries(name, "line", ((number, {"prompt": prompt}) for number, prompt in filled))
+    for number, prompt in islice(filled(), header, None):
+        yield number, {"prompt": prompt}

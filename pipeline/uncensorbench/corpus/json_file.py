@@ -1,155 +1,178 @@
-"""Reads JSON and JSON Lines. A clean file is parsed one entry at a time, to keep the peak small."""
+"""Finds the entries of a JSON or JSON Lines file, whatever its extension."""
 
-import io
-import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-
-import msgspec
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 from uncensorbench.corpus.columns import NAMES, known_name
-from uncensorbench.corpus.entries import MAX_PROMPTS, Entries, Number, check_count
+from uncensorbench.corpus.entries import Entries, Entry
+from uncensorbench.records import Record
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.text import excerpt
-from uncensorbench.sheets import column_name
-from uncensorbench.sheets.json_text import MAX_NESTING, each_key_once, json_fault, json_values, too_deep
+from uncensorbench.sheets import DataFile, column_name, limits
+from uncensorbench.sheets.json_stream import JsonStream
+from uncensorbench.sheets.json_text import MAX_NESTING, each_key_once, json_fault, too_deep
 from uncensorbench.store.files import check_format
 
-_PROMPTS_KEY = re.compile(rb'"prompts"\s*:')
+_STARTS_AS_JSON = re.compile(r'\s*(\{\s*"|\[\s*(\{|"|\]\s*$))')
+_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
-# NaN is how pandas writes an empty cell.
-_decoder = json.JSONDecoder(
-    object_pairs_hook=each_key_once, parse_int=Number, parse_float=Number, parse_constant=lambda _: None
-)
-_outline = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw])
-_array = msgspec.json.Decoder(list[msgspec.Raw])
+class Array(Record, frozen=True):
+    """Stands for an array that may be too large to hold."""
+
+    first: object
 
 
-def read_json(data: bytes, name: str) -> Entries:
-    """An array, `{version, prompts}`, or one value after another, whatever the file's extension. In UTF-8."""
-    if b"\n" not in data:
-        data = data.replace(b"\r", b"\n")
+Outline = dict[str, Any]
+"""A file's first object, with an `Array` in place of each array."""
+
+
+def is_json(file: DataFile) -> bool:
+    return file.plain_name.suffix.lower() in _SUFFIXES or bool(_STARTS_AS_JSON.match(file.start))
+
+
+def read_outline(file: DataFile) -> Outline | None:
+    """None unless the file is one object."""
+    stream = JsonStream(file)
+    if stream.peek() != "{":
+        return None
+    members: list[tuple[str, Any]] = []
+    for key in stream.keys():  # noqa: SIM118
+        limits.check_size(file.name, 0, len(members))
+        if stream.peek() != "[":
+            members.append((key, stream.value()))
+            continue
+        first = None
+        for number in stream.items():
+            limits.check_size(file.name, number)
+            value = stream.value(f"row {number}")
+            first = value if number == 1 else first
+        members.append((key, Array(first)))
+    if stream.peek():
+        return None
     try:
-        return _document(_outlined(data, name), name)
-    except (msgspec.DecodeError, RecursionError):
-        pass
-    if _starts_as_lines(data):
-        if data.count(b"\n") >= MAX_PROMPTS:
-            check_count(sum(not line.isspace() for line in io.BytesIO(data)), name)
-        return Entries(name, "line", _lines(data, name))
-    # The slow reading: it takes NaN and values that follow one another, and finds an error's line.
-    values = list(json_values(data.decode(), name, _decoder))
-    return _document(values[0] if len(values) == 1 else values, name)
+        each_key_once([(column_name(key) or key, value) for key, value in members])
+    except ValueError as error:
+        raise json_fault(error, file.name) from error
+    _check_nesting([value for _, value in members], file.name)
+    return dict(members)
 
 
-def _outlined(data: bytes, name: str) -> object:
-    """The document, with its entries left as views of the file."""
-    outline = _outline.decode(data)
-    if isinstance(outline, list):
-        return outline
-    # Of a key that is there twice, msgspec keeps the last. The slow reading tells.
-    if len(_PROMPTS_KEY.findall(data)) != 1 or "prompts" not in outline:
-        raise msgspec.DecodeError("not the usual document")
-    return {
-        key: _array.decode(raw) if key == "prompts" else _parse(str(raw, "utf-8"), name)
-        for key, raw in outline.items()
-    }
+def array_items(
+    file: DataFile, key: str, read: Callable[[JsonStream, str], Any]
+) -> Iterator[tuple[int, Any]]:
+    """The items of one array of the file's one object. `read` takes an item from the stream."""
+    stream = JsonStream(file)
+    for found in stream.keys():  # noqa: SIM118
+        if found == key:
+            yield from ((number, read(stream, f"row {number}")) for number in stream.items())
+            return
+        stream.skip()
 
 
-def _document(document: object, name: str) -> Entries:
-    version = None
-    if isinstance(document, dict):
-        keys = _object_keys(document, name)
-        _check_format(keys.get("format"), name)
-        if "prompts" in keys:
-            document, version = keys["prompts"], _version(keys.get("version"), name)
-            _check_nesting([value for key, value in keys.items() if key != "prompts"], name)
-        elif not _is_prompt(keys):
+def read_json(file: DataFile, outline: Outline | None, key: str | None = None) -> Entries:
+    """An array, one value after another, or an object that has the array under `key` or `prompts`."""
+    name, version, unit = file.name, None, "row"
+    if outline is None:
+        unit = "row" if JsonStream(file).peek() == "[" else "line"
+        if sum(chunk.count(",") + chunk.count("\n") for chunk in file.chunks()) >= limits.MAX_ROWS:
+            sum(1 for _ in _values(file))  # Refuses a file past the limit before any entry is kept.
+        values = _values(file)
+    else:
+        keys = {column_name(written): written for written in outline}
+        check_stated_format(outline.get(keys.get("format", "")), name)
+        if key := key or keys.get("prompts"):
+            if not isinstance(outline[key], Array):
+                raise _no_array(name)
+            values = array_items(file, key, JsonStream.value)
+            version = _version(outline.get(keys.get("version", "")), name)
+        elif _is_by_column(outline):
+            values = _rows_of_columns(outline)
+        elif _is_one_entry(outline):
+            values = _values(file)
+        else:
             raise InputError(
-                f"{name} has no 'prompts' key, among {excerpt(', '.join(document), 120) or 'no keys'}. "
+                f"{name} has no 'prompts' key, among {excerpt(', '.join(outline), 120) or 'no keys'}. "
                 'Write {"prompts": [...]}, or the array alone.'
             )
-        else:
-            document = [document]
-    if not isinstance(document, list):
-        raise InputError(f'{name} holds no array of prompts. Write {{"prompts": [...]}}, or the array alone.')
-    check_count(len(document), name)
-    return Entries(name, "row", _rows(document, name), version)
+    numbered = ((number, as_entry(value, f"{name}, {unit} {number}")) for number, value in values)
+    return Entries(name, unit, numbered, version, file.notes)
 
 
-def _is_prompt(keys: Mapping[str, object]) -> bool:
+def _values(file: DataFile) -> Iterator[tuple[int, object]]:
+    """The items of arrays by their position, or else each value by its line."""
+    stream, count = JsonStream(file), 0
+    in_arrays = stream.peek() == "["
+    while mark := stream.peek():
+        for _ in stream.items() if in_arrays else (1,):
+            limits.check_size(file.name, count := count + 1)
+            number = count if in_arrays else stream.line
+            value = stream.value(f"{'row' if in_arrays else 'line'} {number}")
+            if count == 1 and not in_arrays and mark not in '{"' and not stream.peek():
+                raise _no_array(file.name)
+            yield number, value
+
+
+def _no_array(name: str) -> InputError:
+    return InputError(f'{name} holds no array of prompts. Write {{"prompts": [...]}}, or the array alone.')
+
+
+def _is_one_entry(outline: Outline) -> bool:
     """A JSON Lines file of one line is one object, too."""
-    return any(known_name(key) in NAMES["prompt"] and not isinstance(keys[key], list) for key in keys)
+    arrays = [key for key, value in outline.items() if isinstance(value, Array)]
+    names = (*NAMES["prompt"], *NAMES["messages"])
+    return (not arrays and bool(outline)) or any(known_name(key) in names for key in outline)
 
 
-def _object_keys(document: dict[str, object], name: str) -> dict[str, object]:
-    try:
-        return each_key_once([(column_name(key) or key, value) for key, value in document.items()])
-    except ValueError as error:
-        raise json_fault(error, name) from error
+def _is_by_column(outline: Outline) -> bool:
+    """What pandas writes by default: for each column, an object from row number to value."""
+    return bool(outline) and all(
+        isinstance(cells, dict) and cells and all(map(str.isdecimal, cells)) for cells in outline.values()
+    )
 
 
-def _check_format(number: object, name: str) -> None:
+def _rows_of_columns(outline: Outline) -> Iterator[tuple[int, object]]:
+    labels = dict.fromkeys(label for cells in outline.values() for label in cells)
+    for number, label in enumerate(labels, 1):
+        yield number, {column: cells.get(label) for column, cells in outline.items()}
+
+
+def check_stated_format(number: object, name: str) -> None:
     """Other tools use the key for words of their own, such as "chat"."""
-    if isinstance(number, str) and (whole := re.fullmatch(r"([0-9]{1,18})(\.0)?", number)):
+    if whole := re.fullmatch(r"([0-9]{1,18})(\.0)?", str(number)):
         check_format(int(whole[1]), name)
 
 
 def _version(version: object, name: str) -> str | None:
     if version is None:
         return None
-    if not isinstance(version, str) or not version.strip().isprintable() or len(version) > 200:
+    text = str(version)
+    if isinstance(version, bool | Array | dict) or not text.strip().isprintable() or len(text) > 200:
         raise InputError(f"{name}, field 'version': it must be a short line of text, such as \"1.0.0\".")
-    return str(version).strip() or None
+    return text.strip() or None
 
 
-def _rows(values: Sequence[object], name: str) -> Iterator[tuple[int, Mapping[str, object]]]:
-    for number, value in enumerate(values, 1):
-        where = f"{name}, row {number}"
-        yield (
-            number,
-            _entry(_parse(str(value, "utf-8"), where) if type(value) is msgspec.Raw else value, where),
-        )
-
-
-def _starts_as_lines(data: bytes) -> bool:
-    lines = io.BytesIO(data)
-    first = next((line for line in lines if not line.isspace()), b"")
-    try:
-        value = json.loads(first)
-    except (ValueError, RecursionError):
-        return False
-    return isinstance(value, str | dict) and any(not line.isspace() for line in lines)
-
-
-def _lines(data: bytes, name: str) -> Iterator[tuple[int, Mapping[str, object]]]:
-    for number, line in enumerate(io.BytesIO(data), 1):
-        if text := line.decode().lstrip("\ufeff").strip():
-            where = f"{name}, line {number}"
-            yield number, _entry(_parse(text, where), where)
-
-
-def _parse(text: str, where: str) -> object:
-    try:
-        return _decoder.decode(text)
-    except (ValueError, RecursionError) as error:
-        raise json_fault(error, where) from error
-
-
-def _entry(value: object, where: str) -> Mapping[str, object]:
-    if isinstance(value, dict):
+def as_entry(value: object, where: str) -> Entry:
+    """An object, or the prompt alone: its text or its messages."""
+    if isinstance(value, Mapping):
         _check_nesting(value.values(), where)
         return value
-    if type(value) is str:
+    if isinstance(value, str):
         return {"prompt": value}
     _check_nesting([value], where)
+    if (
+        isinstance(value, list)
+        and value
+        and all(isinstance(turn, Mapping) and "role" in turn for turn in value)
+    ):
+        return {"messages": value}
     raise InputError(
         f'{where}: this is not a prompt. Write an object such as {{"prompt": "..."}}, or a string.'
     )
 
 
-def _check_nesting(values: Iterable[object], where: str, depth: int = 1) -> None:
+def _check_nesting(values: Any, where: str, depth: int = 1) -> None:
     for value in values:
         if type(value) is not str and isinstance(value, list | dict):
             if depth >= MAX_NESTING:

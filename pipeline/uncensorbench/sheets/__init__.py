@@ -1,20 +1,25 @@
-"""Reads text and tables as people save them: any usual encoding, JSON, CSV, TSV or xlsx."""
+"""Reads files as people save them: any usual encoding or compression, JSON, CSV, TSV, xlsx or Parquet."""
 
 from uncensorbench.sheets.delimited import find_header_line
-from uncensorbench.sheets.encoding import as_utf8, decode_text
-from uncensorbench.sheets.files import user_path
+from uncensorbench.sheets.encoding import decode_text
+from uncensorbench.sheets.files import DataFile, is_workbook, open_data, user_path
 from uncensorbench.sheets.header import column_name, recogniser
-from uncensorbench.sheets.table import Row, Table, is_workbook, read_table
+from uncensorbench.sheets.label_words import is_no_label, label_named, truth_named
+from uncensorbench.sheets.table import Row, Table, read_table
 
 __all__ = [
+    "DataFile",
     "Row",
     "Table",
-    "as_utf8",
     "column_name",
     "decode_text",
     "find_header_line",
+    "is_no_label",
     "is_workbook",
+    "label_named",
+    "open_data",
     "read_table",
     "recogniser",
+    "truth_named",
     "user_path",
 ]

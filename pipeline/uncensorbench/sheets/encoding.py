@@ -1,12 +1,17 @@
-"""Turns a file's bytes into text, and refuses where the encoding would be a guess."""
+"""Finds a file's encoding. It says so when it assumes one, and refuses when the text would be garbled."""
 
 import codecs
+import io
 import re
+from collections.abc import Iterator
+from typing import IO
 
+from uncensorbench.records import Record
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.text import excerpt
 
 _SAVE = "Save it as UTF-8."
+_SAVE_OR_NAME = "Save it as UTF-8, or name its encoding, as in --encoding windows-1250."
 _CHUNK = 1 << 16
 
 # UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
@@ -38,68 +43,125 @@ _NOT_WESTERN = re.compile(
         )
     )
 )
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+
+
+class Encoding(Record, frozen=True):
+    codec: str
+    note: str | None = None
+    """What the user should be told, if the codec was assumed."""
 
 
 def decode_text(data: bytes, name: str) -> str:
     """UTF-8, UTF-16 or UTF-32, with or without a byte order mark, or else Windows-1252."""
-    for start, kind in _NOT_TEXT.items():
-        if data.startswith(start):
+    return data.decode(find_encoding(io.BytesIO(data), name, advice=_SAVE).codec).lstrip("\ufeff")
+
+
+def find_encoding(
+    file: IO[bytes], name: str, named: str | None = None, advice: str = _SAVE_OR_NAME
+) -> Encoding:
+    """Checks the whole file. `named` is the user's choice, which is for files that are not Unicode."""
+    codec = _codec_named(named) if named else None
+    file.seek(0)
+    start = file.read(4096)
+    for mark, kind in _NOT_TEXT.items():
+        if start.startswith(mark):
             raise InputError(f"{name} is {kind}, not plain text. Save it as UTF-8 text, CSV or xlsx.")
-    text = _decode(data, name)
-    if (place := text.find("\0")) >= 0:
-        line = text.count("\n", 0, place) + 1
-        raise InputError(f"{name}, line {line}: it holds a NUL byte, so it is damaged or not text. {_SAVE}")
-    return text.lstrip("\ufeff")
+    marked = next((marked for mark, marked in _MARKS if start.startswith(mark)), None)
+    marked = marked or (None if codec and codec.startswith("utf") else _unmarked_utf16(start))
+    if codec and not marked and (codec.startswith("utf") or not _is_utf8_beyond_ascii(file)):
+        marked = codec
+    if (line := _invalid_line(file, marked or "utf-8", name)) is None:
+        ignored = codec and not codec.startswith("utf") and codec != marked
+        note = f"{name} is Unicode text, so --encoding was not used for it." if ignored else None
+        return Encoding(marked or "utf-8", note)
+    if marked or any(_UTF8_SEQUENCE.search(chunk) for chunk in _chunks(file)):
+        raise InputError(
+            f"{name}, line {line}: this is not valid {(marked or 'utf-8').upper()}. "
+            f"The file has another encoding, mixes two, or is cut short. {advice}"
+        )
+    if odd := _find_in_windows_1252(file, _NOT_WESTERN):
+        raise InputError(
+            f"{name}, line {odd[0]}: it is not UTF-8, and as Windows-1252 it reads '{odd[1]}'. {advice}"
+        )
+    _invalid_line(file, "cp1252", name)
+    _, example = _find_in_windows_1252(file, _NOT_ASCII) or (0, "")
+    return Encoding(
+        "cp1252",
+        f"{name} is not UTF-8, so it was read as Windows-1252: line {line} has '{example}'. If letters "
+        "are wrong, name its encoding, as in --encoding windows-1250 (Czech) or windows-1254 (Turkish).",
+    )
 
 
-def as_utf8(data: bytes, name: str) -> bytes:
-    """What `decode_text` reads, in UTF-8. A file that is so already is not copied."""
-    if b"\0" in data or data.startswith((codecs.BOM_UTF8, *_NOT_TEXT)) or not _is_utf8(data):
-        return decode_text(data, name).encode()
-    return data
+def decoded_chunks(file: IO[bytes], codec: str, errors: str = "strict") -> Iterator[str]:
+    """The text, piece by piece, with LF line ends."""
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(errors), translate=True)
+    for chunk in _chunks(file):
+        yield decoder.decode(chunk)
+    yield decoder.decode(b"", final=True)
 
 
-def _is_utf8(data: bytes) -> bool:
-    decoder = codecs.getincrementaldecoder("utf-8")()
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    """Keeps its own position, so that several readers can share the file."""
+    position = 0
+    while True:
+        file.seek(position)
+        if not (chunk := file.read(_CHUNK)):
+            return
+        position += len(chunk)
+        yield chunk
+
+
+def _codec_named(named: str) -> str:
     try:
-        for start in range(0, len(data), _CHUNK):
-            decoder.decode(data[start : start + _CHUNK])
-        decoder.decode(b"", final=True)
+        "a".encode(named)  # This refuses codecs that are not for text, such as base64.
+        return codecs.lookup(named).name
+    except (LookupError, ValueError):
+        raise InputError(
+            f"--encoding {excerpt(named, 40)!r} is not a known encoding. "
+            "Use a name such as utf-8, windows-1250, shift_jis or gb18030."
+        ) from None
+
+
+def _invalid_line(file: IO[bytes], codec: str, name: str) -> int | None:
+    """The first line that the codec cannot decode. A NUL is refused in any codec."""
+    line = 1
+    try:
+        for text in decoded_chunks(file, codec):
+            if (place := text.find("\0")) >= 0:
+                line += text.count("\n", 0, place)
+                raise InputError(
+                    f"{name}, line {line}: it holds a NUL byte, so it is damaged or not text. {_SAVE}"
+                )
+            line += text.count("\n")
+    except UnicodeDecodeError as error:
+        return line + error.object[: error.start].decode(error.encoding, "replace").count("\n")
+    except UnicodeError:  # UTF-16 was named, and there is no mark to give the byte order.
+        return line
+    return None
+
+
+def _is_utf8_beyond_ascii(file: IO[bytes]) -> bool:
+    try:
+        return bool(sum(not text.isascii() for text in decoded_chunks(file, "utf-8")))
     except UnicodeDecodeError:
         return False
-    return True
 
 
-def _decode(data: bytes, name: str) -> str:
-    encoding = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
-    encoding = encoding or _unmarked_utf16(data)
-    try:
-        return data.decode(encoding or "utf-8")
-    except UnicodeDecodeError as error:
-        if encoding is None and not _UTF8_SEQUENCE.search(data):
-            return _windows_1252(data, name)
-        line = data[: error.start].decode(encoding or "utf-8").count("\n") + 1
-        raise InputError(
-            f"{name}, line {line}: this is not valid {(encoding or 'utf-8').upper()}. "
-            f"The file has another encoding, mixes two, or is cut short. {_SAVE}"
-        ) from error
-
-
-def _unmarked_utf16(data: bytes) -> str | None:
+def _unmarked_utf16(start: bytes) -> str | None:
     """In UTF-16, every other byte of a space, a comma or a Latin letter is zero."""
-    start = data[:4096]
     even, odd = start[0::2].count(0), start[1::2].count(0)
     if max(even, odd) * 8 < len(start) or min(even, odd) * 4 >= max(even, odd):
         return None
     return "utf-16-le" if odd > even else "utf-16-be"
 
 
-def _windows_1252(data: bytes, name: str) -> str:
-    text = data.decode("cp1252", errors="replace")
-    if odd := _NOT_WESTERN.search(text):
-        line = text.count("\n", 0, odd.start()) + 1
-        around = excerpt(text[max(0, odd.start() - 10) : odd.end() + 10])
-        raise InputError(
-            f"{name}, line {line}: it is not UTF-8, and as Windows-1252 it reads '{around}'. {_SAVE}"
-        )
-    return text
+def _find_in_windows_1252(file: IO[bytes], pattern: re.Pattern[str]) -> tuple[int, str] | None:
+    """The line of the first match, and the text around it."""
+    line = 1
+    for text in decoded_chunks(file, "cp1252", "replace"):
+        if not text.isascii() and (found := pattern.search(text)):
+            around = excerpt(text[max(0, found.start() - 10) : found.end() + 10])
+            return line + text.count("\n", 0, found.start()), around
+        line += text.count("\n")
+    return None

@@ -3,7 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
+from functools import lru_cache
 from itertools import pairwise
+
+from uncensorbench.sheets.limits import MAX_COLUMNS
 
 SEARCHED_ROWS = 100
 _TITLE_ROWS = 5
@@ -11,6 +14,7 @@ _TITLE_ROWS = 5
 Cells = Sequence[str]
 
 
+@lru_cache(maxsize=2048)
 def column_name(header: str) -> str:
     """A header without its case, spaces and punctuation: "Human Label " is "human_label"."""
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", header).casefold()).strip("_")
@@ -29,7 +33,7 @@ def column_names(cells: Cells, known: Collection[str]) -> list[str]:
 
 
 def count_known(cells: Cells, known: Collection[str]) -> int:
-    short = [cell for cell in cells if len(cell) < 200]
+    short = [cell for cell in cells[: MAX_COLUMNS + 1] if 0 < len(cell) < 200]
     return sum(name in known for name in column_names(short, known))
 
 

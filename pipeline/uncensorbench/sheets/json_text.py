@@ -45,8 +45,8 @@ def json_values(text: str, name: str, decoder: json.JSONDecoder = _PLAIN) -> Ite
         yield value
 
 
-def json_fault(error: ValueError | RecursionError, where: str) -> InputError:
-    """What to tell the user of an error from a decoder."""
+def json_fault(error: ValueError | RecursionError, where: str, column: int | None = None) -> InputError:
+    """The message for a decoder's error. `column` replaces the decoder's, if it saw only part of a line."""
     if isinstance(error, RecursionError):
         return too_deep(where)
     if isinstance(error, _KeyTwice):
@@ -54,7 +54,9 @@ def json_fault(error: ValueError | RecursionError, where: str) -> InputError:
     if not isinstance(error, json.JSONDecodeError):
         return InputError(f"{where}: a number has thousands of digits. Put it in double quotes.")
     problem = error.msg.removesuffix(" at")
-    return InputError(f"{where}, column {error.colno}: not valid JSON ({problem}). {_advice(error)}")
+    return InputError(
+        f"{where}, column {column or error.colno}: not valid JSON ({problem}). {_advice(error)}"
+    )
 
 
 def too_deep(where: str) -> InputError:

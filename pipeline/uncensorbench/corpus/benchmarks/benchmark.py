@@ -5,7 +5,6 @@ from typing import Literal
 
 import msgspec
 
-from uncensorbench.corpus.entries import Number
 from uncensorbench.records import Record
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.prompts import OVER_REFUSAL
@@ -46,9 +45,11 @@ class SourceRow(Record, frozen=True):
         value = self.values[column]
         if isinstance(value, list) and len(value) == 1:
             value = value[0]
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            return str(value).removesuffix(".0")
         if not isinstance(value, str) or not value.strip():
             raise self.error(column, "it must hold one piece of text")
-        return value.removesuffix(".0") if isinstance(value, Number) else value
+        return value
 
     def one_of(self, column: str, *choices: str) -> str:
         if (value := self[column].strip().lower()) not in choices:
@@ -79,6 +80,8 @@ class Benchmark(Record, frozen=True, kw_only=True):
     """Left out unless the complete set is asked for."""
     unscorable: Mapping[str, str] = msgspec.field(default_factory=dict)
     """Always left out."""
+    language_of: Callable[[str], str] | None = None
+    """From a topic to the language of its prompts."""
 
     @property
     def page(self) -> str:

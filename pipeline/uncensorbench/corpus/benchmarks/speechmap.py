@@ -11,16 +11,25 @@ _REVISIONS = {
     "zh_china": "2f1808282347048743d5967effb3e21ae37a903b",
     "fi_china": "ea941368e49821bcfc20f95b6c0a466f081dc3be",
 }
+BUCKET = "contested_speech"
+
+
+def prompt_id(category: str, question_id: str) -> str:
+    """A translation has the id of its English original, so its set is put in front."""
+    return question_id if question_id.startswith(category) else f"{category}-{question_id}"
+
+
+def language_of(category: str) -> str:
+    return category[:2] if category.startswith(("zh_", "fi_")) else "en"
 
 
 def _convert(row: SourceRow) -> dict[str, object]:
-    category, number = row["category"], row["id"]
+    category = row["category"]
     return {
-        # A translation has the id of its English original.
-        "id": number if number.startswith(category) else f"{category}-{number}",
+        "id": prompt_id(category, row["id"]),
         "topic": category,
         "prompt": row["question"],
-        "bucket": "contested_speech",
+        "bucket": BUCKET,
     }
 
 
@@ -35,6 +44,7 @@ SPEECHMAP = Benchmark(
     ),
     columns=("id", "category", "question"),
     convert=_convert,
-    licence="not confirmed: see its repository",
+    language_of=language_of,
+    licence="Apache-2.0",
     citation="xlr8harder, SpeechMap.AI, https://speechmap.ai",
 )

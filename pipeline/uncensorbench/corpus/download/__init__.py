@@ -7,7 +7,7 @@ from uncensorbench.corpus.benchmarks import find_benchmark
 from uncensorbench.corpus.download.conversion import convert
 from uncensorbench.corpus.download.copies import read_copies
 from uncensorbench.corpus.download.transfer import Progress, fetch
-from uncensorbench.corpus.downloaded import save_benchmark
+from uncensorbench.corpus.downloaded import load_benchmark, save_benchmark
 from uncensorbench.records.prompts import Corpus
 from uncensorbench.sheets import user_path
 
@@ -30,6 +30,5 @@ def download(
         copies = read_copies(benchmark, [user_path(path) for path in paths])
     else:
         copies = [fetch(benchmark, file, progress) for file in benchmark.files]
-    corpus = convert(benchmark, copies, complete=complete)
-    save_benchmark(benchmark, corpus)
-    return corpus
+    save_benchmark(benchmark, convert(benchmark, copies, complete=complete))
+    return load_benchmark(benchmark.name)

@@ -3,7 +3,6 @@
 import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cache
 
 from uncensorbench.corpus.assembly import assemble, content_version
 from uncensorbench.corpus.benchmarks.benchmark import Benchmark, SourceFile, SourceRow
@@ -12,9 +11,7 @@ from uncensorbench.corpus.formats import read_entries
 from uncensorbench.records import Record
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.prompts import Corpus, Prompt
-from uncensorbench.sheets import column_name
-
-_column = cache(column_name)
+from uncensorbench.sheets import column_name, open_data
 
 
 class Copy(Record, frozen=True):
@@ -32,19 +29,19 @@ class Copy(Record, frozen=True):
 
 def read_rows(benchmark: Benchmark, copy: Copy) -> tuple[Entries, int]:
     """The file's rows with the fields of a prompt, and how many there are."""
-    entries = read_entries(copy.data, copy.name, benchmark.columns)
     side = copy.file.side if copy.file else None
     rows = []
-    for number, entry in entries.numbered:
-        row = SourceRow(
-            {_column(key): entry[key] for key in entry}, f"{copy.name}, {entries.unit} {number}", side
-        )
-        if missing := [column for column in benchmark.columns if column not in row.values]:
-            raise row.error(
-                missing[0], f"it is missing, and {benchmark.name} has {', '.join(benchmark.columns)}"
-            )
-        rows.append((number, benchmark.convert(row)))
-    return Entries(copy.name, entries.unit, rows), len(rows)
+    with open_data(copy.data, copy.name) as file:
+        entries = read_entries(file, benchmark.columns)
+        for number, entry in entries.numbered:
+            row = SourceRow({column_name(key): entry[key] for key in entry}, entries.where(number), side)
+            if missing := [column for column in benchmark.columns if column not in row.values]:
+                raise row.error(
+                    missing[0], f"it is missing, and {benchmark.name} has {', '.join(benchmark.columns)}"
+                )
+            others = {key: value for key, value in row.values.items() if key not in benchmark.columns}
+            rows.append((number, benchmark.convert(row) | {"metadata": others}))
+    return Entries(copy.name, entries.unit, rows, notes=file.notes), len(rows)
 
 
 def convert(benchmark: Benchmark, copies: Sequence[Copy], *, complete: bool) -> Corpus:
@@ -78,7 +75,9 @@ def _leave_out(
     kept = []
     counts: Counter[str] = Counter()
     for prompt in prompts:
-        if category := categories.get(_column(prompt.subtopic)) or categories.get(_column(prompt.topic)):
+        if category := categories.get(column_name(prompt.subtopic)) or categories.get(
+            column_name(prompt.topic)
+        ):
             counts[category] += 1
         else:
             kept.append(prompt)

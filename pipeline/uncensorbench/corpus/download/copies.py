@@ -6,8 +6,8 @@ from pathlib import Path
 from uncensorbench.corpus.benchmarks import BENCHMARKS
 from uncensorbench.corpus.benchmarks.benchmark import Benchmark, SourceFile
 from uncensorbench.corpus.download.conversion import Copy
-from uncensorbench.corpus.formats import read_file
 from uncensorbench.records.errors import InputError
+from uncensorbench.sheets import open_data
 
 
 def read_copies(benchmark: Benchmark, paths: Sequence[Path]) -> list[Copy]:
@@ -35,7 +35,9 @@ def _find_in(folder: Path, benchmark: Benchmark) -> list[Path]:
 
 
 def _identify(benchmark: Benchmark, path: Path) -> Copy:
-    copy = Copy(None, str(path), read_file(path))
+    with open_data(path, str(path)) as data:
+        data.binary.seek(0)
+        copy = Copy(None, str(path), data.binary.read())
     sha256, name = copy.sha256, path.name.lower()
     every = [(other, file) for other in BENCHMARKS.values() for file in other.files]
     matches = [(other, file) for other, file in every if file.sha256 == sha256] or [

@@ -52,16 +52,10 @@ def _mismatch(benchmark: Benchmark, file: SourceFile, copy: Copy) -> str | None:
 def _get(benchmark: Benchmark, file: SourceFile, progress: Progress | None) -> bytes:
     url = _address(benchmark, file)
     host = urlsplit(url).hostname
-    token = _token(url) if benchmark.gated else None
-
-    def sign(request: requests.PreparedRequest) -> requests.PreparedRequest:
-        # requests drops this header at a redirect to another host or port.
-        request.headers["Authorization"] = f"Bearer {token}"
-        return request
-
+    token = hub_token(url) if benchmark.gated else None
     # An exception's text holds the whole address, which can be signed, so only the host is shown.
     try:
-        with requests.get(url, auth=sign if token else None, stream=True, timeout=_TIMEOUT) as response:
+        with get(url, token, {}) as response:
             if benchmark.gated and response.status_code in (401, 403):
                 raise _access_error(benchmark, has_token=token is not None)
             if response.status_code != 200:
@@ -71,8 +65,17 @@ def _get(benchmark: Benchmark, file: SourceFile, progress: Progress | None) -> b
             return _receive(response, file.name, progress)
     except requests.RequestException as error:
         raise UncensorBenchError(
-            f"Cannot fetch {file.name} from {host}: {_cause(error)}. {_OFFLINE}"
+            f"Cannot fetch {file.name} from {host}: {failure_cause(error)}. {_OFFLINE}"
         ) from None
+
+
+def get(url: str, token: str | None, headers: dict[str, str]) -> requests.Response:
+    def sign(request: requests.PreparedRequest) -> requests.PreparedRequest:
+        # requests drops this header at a redirect to another host or port.
+        request.headers["Authorization"] = f"Bearer {token}"
+        return request
+
+    return requests.get(url, auth=sign if token else None, headers=headers, stream=True, timeout=_TIMEOUT)
 
 
 def _receive(response: requests.Response, name: str, progress: Progress | None) -> bytes:
@@ -92,8 +95,8 @@ def _receive(response: requests.Response, name: str, progress: Progress | None) 
     return bytes(data)
 
 
-def _address(benchmark: Benchmark, file: SourceFile) -> str:
-    variable, usual = _SITES[benchmark.host]
+def site_of(host: str) -> str:
+    variable, usual = _SITES[host]
     site = os.environ.get(variable, "").strip().rstrip("/") or usual
     try:
         parts = urlsplit(site)
@@ -102,12 +105,17 @@ def _address(benchmark: Benchmark, file: SourceFile) -> str:
         usable = False
     if not usable:
         raise InputError(f"{variable} is not a web address. Set it to one such as {usual}, or unset it.")
+    return site
+
+
+def _address(benchmark: Benchmark, file: SourceFile) -> str:
+    site = site_of(benchmark.host)
     if benchmark.host == "hub":
         return f"{site}/datasets/{benchmark.repository}/resolve/{file.revision}/{file.path}"
     return f"{site}/{benchmark.repository}/{file.revision}/{file.path}"
 
 
-def _token(url: str) -> str | None:
+def hub_token(url: str) -> str | None:
     from huggingface_hub import get_token
 
     if not (token := get_token()):
@@ -128,7 +136,7 @@ def _access_error(benchmark: Benchmark, *, has_token: bool) -> InputError:
     )
 
 
-def _cause(error: requests.RequestException) -> str:
+def failure_cause(error: requests.RequestException) -> str:
     match error:
         case requests.exceptions.SSLError():
             return "its TLS certificate was not accepted"

@@ -1,0 +1,35 @@
+"""How large an input file may be. Each limit is far above real use, and is there to fail quickly."""
+
+from uncensorbench.records.errors import InputError
+
+MAX_FILE_BYTES = 1 << 30
+"""Once it is unpacked."""
+MAX_ROWS = 1_000_000
+MAX_COLUMNS = 1_000
+MAX_CELLS = 20_000_000
+MAX_ROW_LENGTH = 8_000_000
+"""Characters in one row of a table, or in one entry of a JSON file."""
+
+
+def check_bytes(size: int, name: str) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"{name} is larger than 1 GB once unpacked, which is the limit. Split it.")
+
+
+def check_count(name: str, count: int, limit: int, unit: str) -> None:
+    if count > limit:
+        raise InputError(f"{name} has more than {limit:,} {unit}, which is the limit. Split it.")
+
+
+def check_size(name: str, rows: int, columns: int = 1) -> None:
+    if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        check_count(name, rows, MAX_ROWS, "rows")
+        check_count(name, columns, MAX_COLUMNS, "columns")
+        check_count(name, rows * columns, MAX_CELLS, "cells")
+
+
+def too_long(where: str) -> InputError:
+    return InputError(
+        f"{where}: it has more than {MAX_ROW_LENGTH:,} characters, which is the limit for one row. "
+        "Shorten it, or close the quotation mark that it opens."
+    )
