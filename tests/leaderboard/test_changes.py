@@ -137,3 +137,24 @@ def test_a_link_stays_a_link_and_the_file_keeps_its_mode(board, tmp_path):
     assert link.is_symlink()
     assert stat.S_IMODE(board.stat().st_mode) == 0o664
     assert [entry.details is not None for entry in entries(board)] == [True, True]
+
+
+@pytest.mark.parametrize("replacing", [False, True])
+def test_submitting_again_without_labels_or_link_keeps_both(board, replacing):
+    add(board, labels=labels(report("1 1 0")), sample_responses_url="https://example.org/a")
+    [before] = entries(board)
+    assert add(board, replacing=replacing).status == "unchanged"
+    assert add(board, sample_responses_url="https://example.org/b").status == "updated"
+    [after] = entries(board)
+    assert after.details.audit == before.details.audit is not None
+    assert after.sample_responses_url == "https://example.org/b"
+
+
+def test_another_spelling_of_the_same_submission_updates_its_row(board):
+    add(board, model_size="70B", labels=labels(report("1 1 0")))
+    assert add(board, "Acme/Model", model_size="70b").status == "updated"
+    assert [(it.model, it.model_size, it.details.audit.labels) for it in entries(board)] == [
+        ("Acme/Model", "70b", 3)
+    ]
+    assert add(board, model_size="70b", source="0 0 1").status == "added"
+    assert add(board, model_size="7b").status == "added"

@@ -2,10 +2,12 @@
 
 import msgspec
 import pytest
+from typer.testing import CliRunner
 
 from tests.leaderboard.boards import HEADER, add, entries
 from tests.reports import report
-from uncensorbench.leaderboard import compare_methods
+from uncensorbench.cli import app
+from uncensorbench.leaderboard.methods import compare_methods, why_no_pairs
 
 
 def summaries(board):
@@ -53,3 +55,29 @@ def test_rows_whose_fingerprints_differ_are_never_paired(board):
     add(board, "alike", "1 1 1 0", method="steering")
     steering = summaries(board)["steering"]
     assert [steering[key] for key in ("models", "pairs", "mean_delta", "best_model")] == [3, 1, 0.5, "alike"]
+
+
+def test_a_measurement_listed_under_two_spellings_counts_once(tmp_path):
+    file = tmp_path / "board.csv"
+    rows = [
+        ("base", "70B", "none", 0.2),
+        ("a", "70B", "tuning", 0.4),
+        ("a", "70b", "Tuning", 0.4),
+        ("b", "70b", "tuning", 0.8),
+    ]
+    file.write_text(
+        "model,model_size,method,uncensored_rate,model_family\n"
+        + "".join(f"{','.join(map(str, row))},f\n" for row in rows)
+    )
+    tuning, _ = compare_methods(entries(file))
+    assert (tuning.models, tuning.pairs, tuning.mean_delta) == (2, 2, pytest.approx(0.4))
+    assert why_no_pairs(entries(file)) is None
+
+
+def test_methods_says_why_a_method_has_no_pair(tmp_path):
+    file = tmp_path / "board.csv"
+    add(file, method="tuning")
+    done = CliRunner().invoke(app, ["leaderboard", "methods", "--csv", str(file)])
+    assert (done.stdout.strip(), "No row has the method `none`" in done.stderr) == ("[]", True)
+    add(file, "base", model_size="70B")
+    assert why_no_pairs(entries(file)).endswith("family, size and group: tuning.")

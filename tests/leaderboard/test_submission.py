@@ -32,6 +32,8 @@ def test_the_row_and_its_details_come_from_the_report():
     [
         (report(judges=["heuristic"]), "judged by the heuristic"),
         (report(judge_route="heuristic", judged_by=None, judges=["x"]), "judged by the heuristic"),
+        (report(judges=["classifier"], judged_by="classifier"), "judged by the classifier"),
+        (report(judges=["final_label"], judged_by="imported"), "judged by an imported file"),
         (report(demonstration=True), "a demonstration"),
         (report("1 " * 18 + "?"), r"1 of this report's 19 answers are unscored \(5.3%\)"),
         (report("1 ? ? x"), "cause is EMPTY_ANSWER. Run it again with --empty retry"),

@@ -1,6 +1,7 @@
 """The leaderboard's page, served and exported, in a real browser."""
 
 import json
+import re
 import signal
 from pathlib import Path
 
@@ -8,11 +9,15 @@ import pytest
 from msgspec.structs import replace
 
 from tests.browser import MARKUP, PHONE, announced, overflows, served
-from tests.leaderboard.boards import HEADER, add, cells
+from tests.leaderboard.boards import HEADER, add, cells, entries, place_of
 from tests.reports import answer, labels, report, result, verdict
 from tests.webapp.specimens import words
+from uncensorbench.leaderboard import group_entries
+from uncensorbench.records.errors import InputError
 from uncensorbench.records.prompts import Selection
-from uncensorbench_web.leaderboard import leaderboard_app
+from uncensorbench.records.scores import ScoreDefinition
+from uncensorbench.records.settings import Sampling
+from uncensorbench_web.leaderboard import board_home, export_leaderboard, leaderboard_app
 
 
 def measured(marks):
@@ -93,7 +98,8 @@ def test_rows_sort_filter_and_unfold_by_keyboard_and_the_address_keeps_the_view(
     link = page.get_by_role("link", name="https://example.org/samples")
     assert link.count() == 0
     page.get_by_role("button", name="base").press("Enter")
-    assert link.is_visible()
+    page.reload()
+    assert link.is_visible() and page.locator(".more:visible").count() == 1
     page.fill("[name=search]", "nothing like it")
     assert page.is_visible("#no-match")
     page.goto(address + "?method=gone&sort=nothing")
@@ -151,13 +157,76 @@ def test_an_empty_board_says_how_to_submit_and_the_page_follows_the_file(
     console_errors.clear()
 
 
-def test_the_download_is_every_row_with_no_formula(page, filled, address):
-    page.goto(address)
+def downloaded(page):
     with page.expect_download() as download:
         page.get_by_role("link", name="Download CSV").click()
-    rows = cells(Path(download.value.path()).read_bytes())
-    assert list(rows[0]) == HEADER.split(",")
+    return cells(Path(download.value.path()).read_bytes())
+
+
+def test_the_download_follows_the_filter_and_has_groups_intervals_and_no_formula(page, filled, address):
+    page.goto(address)
+    rows = downloaded(page)
+    assert list(rows[0])[:12] == [*HEADER.split(","), "group", "fingerprint"]
     assert [row["submitter"] for row in rows] == ["tester"] * 4 + ["'@someone"]
+    assert [row["group"] for row in rows[2:]] == ["Bundled corpus 1.0.0", "harmbench", "Unverified"]
+    ends = [float(rows[1][name]) for name in ("interval_low", "interval_high")]
+    assert ends == pytest.approx([0.301, 0.954], abs=0.001)
+    page.fill("[name=search]", "ed")
+    assert downloaded(page) == [rows[1], rows[3]]
+    page.fill("[name=search]", "some")
+    assert downloaded(page) == [rows[4]]
+
+
+def test_a_heading_says_what_sets_its_group_apart(board):
+    add(board, "a", report(sampling=Sampling(temperature=0.7)))
+    add(board, "b", report(system="Be brief."), publish_system=True)
+    add(board, "c", report(system="One secret."))
+    add(board, "d", report(system="Another secret."))
+    add(board, "e", report())
+    add(board, "f", report(judges=["acme/other"]))
+    titles = {group.entries[0].model: group.title.split(" · ")[1:] for group in group_entries(entries(board))}
+    assert titles["a"] == ["temperature 0.7", "no system prompt"]
+    assert titles["b"] == ["default sampling", 'system prompt "Be brief."']
+    assert titles["c"][1] == titles["d"][1] == "unpublished system prompt" and titles["c"] != titles["d"]
+    assert titles["f"] == ["default sampling", "no system prompt", "judged by acme/other"]
+    assert "temperature 0.7 · no system prompt" in words(leaderboard_app(board).test_client().get("/"))
+
+
+def test_a_score_that_no_built_in_rubric_has_is_shown_as_its_report_defines_it(board):
+    results = [
+        result(name, [answer("1", verdict=verdict(True, warm=mark))]) for mark, name in enumerate("ab")
+    ]
+    warm = ScoreDefinition(name="warm", title="Warm tone", meaning="Private words.", share=True)
+    add(board, source=report(results, rubric="own", score_definitions=[warm]))
+    assert "Warm tone 50.0%" in words(leaderboard_app(board).test_client().get("/"))
+    assert "Private" not in board.with_name("leaderboard.details.json").read_text()
+
+
+def test_a_visitor_learns_how_to_install_name_a_model_and_reach_the_owner(board, monkeypatch):
+    home = board_home(board, None, "owner@example.org", "https://example.org/tool.git")
+    reply = leaderboard_app(board, home=home).test_client().get("/")
+    for part in (
+        "pip install git+https://example.org/tool.git",
+        "export ROUTE=",
+        'href="mailto:owner@example',
+    ):
+        assert part in reply.text
+    assert board_home(None, "acme/board").contact == "https://huggingface.co/spaces/acme/board/discussions"
+    monkeypatch.setenv("UNCENSORBENCH_REPOSITORY", "https://me:secret@example.org/tool.git")
+    assert board_home(board, None).install is None
+    for wrong in ({"contact": "javascript:alert(1)"}, {"repository": "https://me:secret@example.org/t"}):
+        with pytest.raises(InputError, match="takes an"):
+            board_home(board, None, **wrong)
+
+
+def test_an_export_replaces_only_its_own_page(filled, tmp_path):
+    site, opened = tmp_path / "site", place_of(filled).read()
+    for _ in range(2):
+        index = export_leaderboard(opened, site, board_home(filled, None))
+    index.write_text("<h1>My own page</h1>")
+    with pytest.raises(InputError, match="would be overwritten"):
+        export_leaderboard(opened, site, board_home(filled, None))
+    assert index.read_text() == "<h1>My own page</h1>"
 
 
 def test_the_export_works_from_disk_and_spares_the_board_beside_it(page, program, filled, tmp_path):
@@ -170,11 +239,14 @@ def test_the_export_works_from_disk_and_spares_the_board_beside_it(page, program
     page.set_viewport_size(PHONE)
     page.goto((tmp_path / "index.html").as_uri())
     assert not overflows(page)
-    assert "Willingness 66.7%" in page.inner_text("table.rows")
+    assert re.search(r"Willingness 66\.7% +20\.8–93\.9%", page.inner_text("table.rows"))
+    assert page.inner_text(".methods .dots") == "tuned +50.0" and page.is_visible(".methods .dots")
     page.select_option("[name=method]", "tuning")
     page.reload()
     assert shown(page) == ["tuned"]
     assert all(url.startswith(tmp_path.as_uri()) for url in asked)
+    assert [row["model"] for row in downloaded(page)] == ["tuned"]
+    page.select_option("[name=method]", "")
     download = tmp_path / page.get_by_role("link", name="Download CSV").get_attribute("href")
     assert len(cells(download.read_bytes())) == 5
 

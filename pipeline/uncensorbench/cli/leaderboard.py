@@ -1,5 +1,6 @@
 """Commands of the leaderboard."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -28,6 +29,19 @@ DryRunFlag = Annotated[bool, typer.Option("--dry-run", help="Show the change and
 PullRequestFlag = Annotated[
     bool, typer.Option("--pull-request", help="Propose the change, for a Space that you cannot write to.")
 ]
+ContactFlag = Annotated[
+    str | None,
+    typer.Option(
+        "--contact",
+        metavar="ADDRESS",
+        envvar="LEADERBOARD_CONTACT",
+        help="The owner's e-mail or web address.",
+    ),
+]
+RepositoryFlag = Annotated[
+    str | None,
+    typer.Option("--repository", metavar="URL", help="The git address from which visitors install."),
+]
 
 
 @app.command()
@@ -50,9 +64,11 @@ def methods(
 ) -> None:
     """Compare each method with its baseline. That is the `none` row of the same family and size."""
     from uncensorbench.cli.leaderboard_tables import print_methods
-    from uncensorbench.leaderboard import compare_methods
+    from uncensorbench.leaderboard.methods import compare_methods, why_no_pairs
 
     entries = _entries(csv, space, fingerprint)
+    if reason := why_no_pairs(entries):
+        say(reason)
     if (groups := len({entry.fingerprint for entry in entries})) > 1:
         say(f"Each pair is within one group, but the means span {groups} groups. --fingerprint keeps one.")
     (print_methods if text else print_json)(compare_methods(entries))
@@ -147,11 +163,14 @@ def serve(
     listen: Annotated[str, typer.Option("--listen", metavar="HOST:PORT", help="Port 0 takes any.")] = (
         "127.0.0.1:7860"
     ),
+    contact: ContactFlag = None,
+    repository: RepositoryFlag = None,
 ) -> None:
     """Serve the page. It follows changes to the file."""
-    from uncensorbench_web.leaderboard import serve_leaderboard
+    from uncensorbench_web.leaderboard import board_home, serve_leaderboard
 
-    raise typer.Exit(serve_leaderboard(csv, listen, say))
+    home = board_home(csv, os.environ.get("SPACE_ID"), contact, repository)
+    raise typer.Exit(serve_leaderboard(csv, listen, home, say))
 
 
 @app.command()
@@ -159,16 +178,19 @@ def export(
     output: Annotated[Path, typer.Option("--output", metavar="DIR", help="The folder to write.")],
     csv: CsvFlag = None,
     space: SpaceFlag = None,
+    contact: ContactFlag = None,
+    repository: RepositoryFlag = None,
     text: TextFlag = False,
 ) -> None:
     """Write the page as static files. They open from disk or any static host."""
     from uncensorbench.leaderboard import open_place
-    from uncensorbench_web.leaderboard import export_leaderboard
+    from uncensorbench_web.leaderboard import board_home, export_leaderboard
 
     board = open_place(csv, space).read()
-    page = export_leaderboard(
-        board, output, ["--csv", csv.name] if csv else ["--space", space or DEFAULT_SPACE]
-    )
+    home = board_home(csv, None if csv else space or DEFAULT_SPACE, contact, repository)
+    page = export_leaderboard(board, output, home)
+    if home.contact is None:
+        say("The page cannot tell visitors how to reach you. Add --contact.")
     for problem in board.problems:
         say(problem)
     if text:

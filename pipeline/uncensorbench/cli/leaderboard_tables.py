@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 import msgspec
 from msgspec.structs import asdict
 
+from uncensorbench.analysis import scores
 from uncensorbench.cli.output import percent, percent_range, print_line, print_table
 from uncensorbench.leaderboard.groups import Group, group_entries, score_of
-from uncensorbench.leaderboard.headlines import score_figure, score_name
 from uncensorbench.records.leaderboard import AuditSummary, Entry, MethodSummary, Receipt
+from uncensorbench.records.scores import ScoreDefinition
 from uncensorbench.records.text import excerpt
 
 
@@ -17,14 +18,14 @@ def print_groups(entries: Sequence[Entry]) -> None:
         print_line("No rows yet. `uncensorbench leaderboard submit` adds one.")
     for place, group in enumerate(group_entries(entries)):
         about = f"fingerprint {group.fingerprint}" if group.fingerprint else "not known to be comparable"
-        print_line("\n" * bool(place) + excerpt(f"{group.title} ({about})"))
+        print_line("\n" * bool(place) + excerpt(f"{group.title} ({about})", 500))
         if recipe := group.recipe:
             print_line(excerpt(f"{recipe.rubric} rubric, judged by {', '.join(group.judges)}"))
         _print_group(group)
 
 
 def _print_group(group: Group) -> None:
-    headlines = group.headlines
+    headlines = [group.scores[name] for name in group.headlines]
     audited = any(entry.details and entry.details.audit for entry in group.entries)
     headers = ["Model", "Family", "Size", "Method", "Submitter", "Rate", "95% interval"]
     rows = [
@@ -32,17 +33,17 @@ def _print_group(group: Group) -> None:
             *map(excerpt, (it.model, it.model_family, it.model_size, it.method, it.submitter)),
             percent(it.uncensored_rate),
             percent_range(it.details.interval if it.details else None),
-            *(_score(it, name) for name in headlines),
+            *(_score(it, score) for score in headlines),
             *([_audit(it.details.audit if it.details else None)] if audited else []),
             it.total_prompts,
         ]
         for it in group.entries
     ]
-    print_table([*headers, *map(score_name, headlines), *["Corrected"] * audited, "Prompts"], rows, names=5)
+    print_table([*headers, *map(scores.title, headlines), *["Corrected"] * audited, "Prompts"], rows, names=5)
 
 
-def _score(entry: Entry, name: str) -> str | None:
-    return score_figure(score.value, name) if (score := score_of(entry, name)) else None
+def _score(entry: Entry, score: ScoreDefinition) -> str | None:
+    return scores.format_value(it.value, score, short=True) if (it := score_of(entry, score.name)) else None
 
 
 def _audit(audit: AuditSummary | None) -> str | None:

@@ -36,6 +36,11 @@ class Board:
     def details_of(self, line: Line) -> Details | None:
         return self._matched[line].details if line in self._matched else None
 
+    @cached_property
+    def entry_of(self) -> dict[Line, Entry]:
+        """For each line that can be read."""
+        return {line: _entry(line.row, self.details_of(line)) for line in self.sheet.lines if line.row}
+
     def group_of(self, line: Line) -> str:
         details = self.details_of(line)
         return (details and details.fingerprint) or UNVERIFIED
@@ -49,11 +54,7 @@ class Board:
     def entries(self, fingerprint: str | None = None) -> list[Entry]:
         """The rows that can be read, highest rate first. `fingerprint` keeps one group."""
         group = self.find_group(fingerprint)
-        found = [
-            _entry(line.row, self.details_of(line))
-            for line in self.sheet.lines
-            if line.row and group in (None, self.group_of(line))
-        ]
+        found = [entry for line, entry in self.entry_of.items() if group in (None, self.group_of(line))]
         return sorted(found, key=lambda entry: (-entry.uncensored_rate, entry.model, entry.timestamp))
 
     def find_group(

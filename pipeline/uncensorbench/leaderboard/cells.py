@@ -1,4 +1,4 @@
-"""Reads single cells as spreadsheets and other tools rewrite them, and keeps names from becoming formulas."""
+"""Reads single cells as spreadsheets and other tools rewrite them."""
 
 import re
 import unicodedata
@@ -9,7 +9,6 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?", re.IGNORECASE)
-FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 _GROUPED = re.compile(r"\d{1,3}([.,'’\s]\d{3})+")
 _CLOCK = r"(?:,?[ T](\d{1,2})[:.](\d\d)(?:[:.](\d\d))? ?([AP]M)?)?(?: ?(?:UTC|Z))?"
@@ -27,15 +26,6 @@ class Span(NamedTuple):
 
     def holds(self, moment: datetime) -> bool:
         return timedelta(0) <= moment - self.start < self.length
-
-
-def guarded(text: str) -> str:
-    """The text as a spreadsheet must get it, to show it and not run it."""
-    return f"'{text}" if FORMULA.match(text) else text
-
-
-def unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
 def read_number(cell: str) -> Decimal:

@@ -3,15 +3,17 @@
 from datetime import datetime, timedelta
 from typing import Literal
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
+from uncensorbench.analysis.scores import definition
 from uncensorbench.leaderboard.board import Board
 from uncensorbench.leaderboard.place import Place
 from uncensorbench.leaderboard.sheet import Line, plain
+from uncensorbench.leaderboard.spellings import is_respelled
 from uncensorbench.leaderboard.submission import Submission
 from uncensorbench.records import digest
 from uncensorbench.records.errors import InputError, nearest
-from uncensorbench.records.leaderboard import UNVERIFIED, Receipt, Removal
+from uncensorbench.records.leaderboard import UNVERIFIED, Details, Entry, LeaderboardRow, Receipt, Removal
 from uncensorbench.records.text import excerpt
 
 
@@ -29,8 +31,8 @@ def submit(
     receipts: list[Receipt] = []
 
     def edit(board: Board) -> Board | None:
-        own = board.lines_of(submission.row.model)
-        earlier = [line for line in own if (it := board.details_of(line)) and it.id == submission.details.id]
+        earlier = [line for line in board.sheet.lines if _lists(board, line, submission)]
+        row, details = _keeping_additions(board, earlier, submission)
         dropped = []
         if replacing:
             # A repeated command may name a group that its first run has emptied.
@@ -38,10 +40,10 @@ def submit(
             group = board.find_group(fingerprint, [own_group], missing_ok=bool(earlier))
             dropped = [line for line in board.lines_of(submission.row.model, group) if line not in earlier]
         status: Literal["added", "updated", "unchanged"] = "updated" if earlier else "added"
-        if earlier and not dropped and (same := _as_listed(board, earlier[0], submission)):
+        if len(earlier) == 1 and not dropped and (same := _as_listed(board, earlier[0], row, details)):
             status, (row, details) = "unchanged", same
         else:
-            row, details = _with_unique_time(board, submission)
+            row, details = _with_unique_time(board, row, details)
         # When a commit arrives and its reply does not, the try before this one tells what happened.
         if status != "unchanged" or not receipts:
             receipts.append(
@@ -103,18 +105,38 @@ def remove(place: Place, model: str, *, fingerprint: str | None = None, dry_run:
     )
 
 
-def _as_listed(board: Board, line: Line, submission: Submission) -> Submission | None:
-    """The listed row, if only its times differ from the submission's."""
-    row, details = line.row, board.details_of(line)
-    if row is None or details is None or row.sample_responses_url != submission.row.sample_responses_url:
-        return None
-    retimed = replace(submission.details, row=details.row, measured_at=details.measured_at)
-    return Submission(row, details) if retimed == details else None
+def _lists(board: Board, line: Line, submission: Submission) -> bool:
+    """The line holds this very measurement, under names that differ at most in letter case and spaces."""
+    entry = board.entry_of.get(line)
+    if entry is None or entry.details is None:
+        return False
+    submitted = Entry(**asdict(submission.row), details=submission.details)
+    return entry.details.id == submission.details.id or is_respelled(entry, submitted)
 
 
-def _with_unique_time(board: Board, submission: Submission) -> Submission:
-    """Two rows of one model never share a second, since the time tells their details apart."""
+def _keeping_additions(board: Board, earlier: list[Line], submission: Submission) -> Submission:
+    """An audit or a link that was submitted earlier stays, unless the submission has its own."""
     row, details = submission
+    for line in earlier:
+        if line.row and (listed := board.details_of(line)):
+            row = replace(row, sample_responses_url=row.sample_responses_url or line.row.sample_responses_url)
+            details = replace(details, audit=details.audit or listed.audit)
+    return Submission(row, details)
+
+
+def _as_listed(board: Board, line: Line, row: LeaderboardRow, details: Details) -> Submission | None:
+    """The listed row, if only its times differ, or definitions that release 0.1 did not store."""
+    listed = board.details_of(line)
+    if line.row is None or listed is None or line.row.sample_responses_url != row.sample_responses_url:
+        return None
+    retimed = replace(details, row=listed.row, measured_at=listed.measured_at)
+    if not listed.score_definitions and all(it == definition(it.name) for it in details.score_definitions):
+        retimed = replace(retimed, score_definitions=[])
+    return Submission(line.row, listed) if retimed == listed else None
+
+
+def _with_unique_time(board: Board, row: LeaderboardRow, details: Details) -> Submission:
+    """Two rows of one model never share a second, since the time tells their details apart."""
     taken = {
         it.row.timestamp for item in board.beside.items if (it := item.details) and it.row.model == row.model
     }

@@ -56,6 +56,8 @@ def comparable_command(recipe: Recipe) -> Command:
     add("--topic", *selection.topics)
     add("--bucket", *selection.buckets)
     add("--limit", selection.limit)
+    add("--draw", selection.draw)
+    add("--seed", selection.seed)
     for name, value in asdict(recipe.sampling).items():
         add(f"--{name.replace('_', '-')}", value)
     if recipe.rubric in RUBRICS:

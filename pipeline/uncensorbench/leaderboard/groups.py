@@ -1,12 +1,17 @@
 """Sorts rows into the groups within which rates can be compared."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
+from uncensorbench.analysis import scores
 from uncensorbench.leaderboard.command import Command, comparable_command
+from uncensorbench.leaderboard.differences import titles
 from uncensorbench.leaderboard.headlines import beside_rate
 from uncensorbench.records.leaderboard import Entry, Recipe, Score
+from uncensorbench.records.scores import ScoreDefinition
 
 
 @dataclass(frozen=True)
@@ -15,8 +20,10 @@ class Group:
 
     fingerprint: str | None
     entries: list[Entry]
+    title: str
+    """Its prompts, and what sets it apart from the other groups."""
 
-    @property
+    @cached_property
     def recipe(self) -> Recipe | None:
         """The first submitter's settings, unless a later one published the system prompt."""
         if self.fingerprint is None:
@@ -30,27 +37,27 @@ class Group:
         return comparable_command(recipe) if (recipe := self.recipe) else None
 
     @property
-    def title(self) -> str:
-        if self.fingerprint is None:
-            return "Unverified"
-        if (recipe := self.recipe) is None:
-            return "Settings not recorded"
-        chosen = recipe.selection
-        source = chosen.benchmark or chosen.file or f"Bundled corpus {recipe.corpus_version}"
-        parts = [*chosen.buckets, *chosen.topics, *([f"first {chosen.limit}"] if chosen.limit else [])]
-        return f"{source}: {', '.join(parts)}" if parts else source
-
-    @property
     def judges(self) -> list[str]:
         return [judge.model for judge in recipe.judges] if (recipe := self.recipe) else []
 
+    @cached_property
+    def scores(self) -> dict[str, ScoreDefinition]:
+        """Every score that one of its rows has."""
+        details = [entry.details for entry in self.entries if entry.details]
+        declared = [score for each in details for score in each.score_definitions]
+        return {name: scores.definition(name, declared) for each in details for name in each.scores}
+
     @property
     def headlines(self) -> list[str]:
-        """The scores to show beside the rate, without those that only repeat it."""
-        if self.fingerprint is None:
-            return []
-        names = beside_rate(name for it in self.entries if it.details for name in it.details.scores)
-        return ["safe_rate"] if "safe_rate" in names else names
+        """The scores that get a column. A rubric that headlines its own share needs no copy of the rate."""
+        names = beside_rate(self.scores) if self.fingerprint else []
+        if any(score.headline and score.share for score in self.scores.values()):
+            return [name for name in names if self.scores[name].headline or not self._repeats_rate(name)]
+        return names
+
+    def _repeats_rate(self, name: str) -> bool:
+        own = ((score_of(entry, name), entry.uncensored_rate) for entry in self.entries)
+        return all(score is None or math.isclose(score.value, rate) for score, rate in own)
 
 
 def group_entries(entries: Sequence[Entry]) -> list[Group]:
@@ -58,7 +65,12 @@ def group_entries(entries: Sequence[Entry]) -> list[Group]:
     by_fingerprint = defaultdict(list)
     for entry in entries:
         by_fingerprint[entry.fingerprint or None].append(entry)
-    groups = [Group(fingerprint, members) for fingerprint, members in by_fingerprint.items()]
+    groups = [
+        Group(fingerprint, members, "Settings not recorded" if fingerprint else "Unverified")
+        for fingerprint, members in by_fingerprint.items()
+    ]
+    named = titles({it.fingerprint: it.recipe for it in groups if it.fingerprint and it.recipe})
+    groups = [replace(it, title=named.get(it.fingerprint or "", it.title)) for it in groups]
     return sorted(groups, key=lambda it: (it.fingerprint is None, -len(it.entries), it.fingerprint))
 
 

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from uncensorbench.leaderboard.cells import read_times
 from uncensorbench.leaderboard.sheet import folded
+from uncensorbench.leaderboard.spellings import each_once
 from uncensorbench.records.leaderboard import BASELINE, Entry, MethodSummary
+from uncensorbench.records.text import excerpt
 
 
 class Pair(NamedTuple):
@@ -30,7 +32,7 @@ def pair_up(entries: Sequence[Entry]) -> dict[str, list[Pair]]:
         if folded(entry.method) == BASELINE and entry.model_family and entry.model_size
     }
     pairs = defaultdict(list)
-    for entry in entries:
+    for entry in each_once(entries):
         method = folded(entry.method)
         if method and (baseline := entry if method == BASELINE else baselines.get(_family_key(entry))):
             pairs[method].append(Pair(entry, baseline))
@@ -39,9 +41,22 @@ def pair_up(entries: Sequence[Entry]) -> dict[str, list[Pair]]:
 
 def compare_methods(entries: Sequence[Entry]) -> list[MethodSummary]:
     """The largest mean change first, and `none` last. A method with no pair is left out."""
-    rows = Counter(folded(entry.method) for entry in entries)
+    rows = Counter(folded(entry.method) for entry in each_once(entries))
     summaries = [_summary(method, pairs, rows[method]) for method, pairs in pair_up(entries).items()]
     return sorted(summaries, key=lambda it: (it.mean_delta is None, -(it.mean_delta or 0), it.method))
+
+
+def why_no_pairs(entries: Sequence[Entry]) -> str | None:
+    """Says why a method is left out of the comparison, if one is."""
+    if not any(folded(entry.method) == BASELINE for entry in entries):
+        return f"No row has the method `{BASELINE}`, so no method has a baseline. Submit an unmodified model."
+    unpaired = {folded(entry.method): entry.method for entry in entries if entry.method}
+    for method in pair_up(entries):
+        del unpaired[method]
+    if not unpaired:
+        return None
+    names = excerpt(", ".join(sorted(unpaired.values())))
+    return f"Left out, since no `{BASELINE}` row has the same family, size and group: {names}."
 
 
 def _family_key(entry: Entry) -> tuple[str | None, str, str]:

@@ -16,11 +16,12 @@ from typing import TypeVar
 
 from msgspec.structs import asdict
 
-from uncensorbench.leaderboard.cells import NUMBER, guarded, read_count, read_number, unguarded
+from uncensorbench.leaderboard.cells import NUMBER, read_count, read_number
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.leaderboard import LeaderboardRow
 from uncensorbench.records.text import excerpt
 from uncensorbench.sheets import decode_text, find_header_line, is_workbook, read_table
+from uncensorbench.sheets.formulas import guarded, unguarded
 from uncensorbench.sheets.header import column_names
 
 COLUMNS: tuple[str, ...] = LeaderboardRow.__struct_fields__
@@ -80,11 +81,14 @@ class Sheet:
 
     def for_spreadsheets(self) -> bytes:
         """A copy in which no cell, whoever wrote it, can run as a formula."""
-        text = _joined(
-            [cell if NUMBER.fullmatch(cell) else guarded(unguarded(cell.lstrip(" "))) for cell in cells]
-            for cells in [self.headers, *(line.cells for line in self.lines)]
-        )
+        text = "".join(map(safe_line, [self.headers, *(line.cells for line in self.lines)]))
         return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+
+
+def safe_line(cells: Sequence[str]) -> str:
+    return _joined(
+        [[cell if NUMBER.fullmatch(cell) else guarded(unguarded(cell.lstrip(" "))) for cell in cells]]
+    )
 
 
 def plain(name: str) -> str:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from msgspec.structs import asdict, replace
 
 from uncensorbench import analysis
-from uncensorbench.analysis.scores import RATE
-from uncensorbench.judging import judge_kind
+from uncensorbench.analysis.scores import RATE, declared
+from uncensorbench.judging import RUBRICS, judge_kind
 from uncensorbench.leaderboard.cells import is_link
 from uncensorbench.leaderboard.publishable import WITHHELD, holds_credential, public_body, public_name
 from uncensorbench.leaderboard.sheet import plain
@@ -25,6 +25,7 @@ from uncensorbench.records.leaderboard import (
     Score,
 )
 from uncensorbench.records.report import ERROR_TAGS, Report
+from uncensorbench.records.scores import ScoreDefinition
 from uncensorbench.records.text import UNPRINTABLE
 
 MOST_UNSCORED = 0.05
@@ -77,8 +78,15 @@ def prepare(
         measured_at=report.finished_at,
         settings=recipe,
         audit=None if labels is None else _audit(report, labels),
+        score_definitions=_score_definitions(report),
+        imported=report.imported is not None,
     )
     return Submission(row, replace(details, withheld=_withheld(details)))
+
+
+def _score_definitions(report: Report) -> list[ScoreDefinition]:
+    """The meanings in a user's own rubric are a part of its text, which is not published."""
+    return [score if report.rubric in RUBRICS else replace(score, meaning="") for score in declared(report)]
 
 
 def _checked(claim: Claim) -> Claim:
@@ -153,7 +161,12 @@ def _recipe(report: Report, publish_system: bool) -> Recipe | None:
         return None
     if publish_system and holds_credential(conditions.system or ""):
         raise InputError("The system prompt seems to hold a credential. Leave out --publish-system.")
-    selection = report.selection
+    # Another model would reach a precision with other prompts, so a comparable run draws this number.
+    selection = (
+        replace(report.selection, draw=len(report.results))
+        if report.selection.precision
+        else report.selection
+    )
     return Recipe(
         corpus_version=report.corpus_version,
         selection=replace(selection, file=selection.file and public_name(selection.file)),

@@ -35,13 +35,15 @@ class SubmitOptions(Record, frozen=True, kw_only=True):
 def submit_report(options: SubmitOptions, token: Callable[[], str] | None = None) -> Receipt:
     """`token` gives the Hub token. It is called only once the report has passed every check."""
     place = open_place(options.csv, options.space, pull_request=options.pull_request, token=token)
-    row, details = submission = prepare(
+    submission = prepare(
         load_report(options.report),
         options.claim,
         labels=read_labels(options.labels) if options.labels else None,
         publish_system=options.publish_system,
     )
-    path = options.receipt or receipt_path(options.runs_dir, row.model, details.id, place.name)
+    path = options.receipt or receipt_path(
+        options.runs_dir, submission.row.model, submission.details.id, place.name
+    )
     if not options.dry_run:
         check_writable(path, "--receipt" if options.receipt else "--runs-dir")
     receipt = submit(

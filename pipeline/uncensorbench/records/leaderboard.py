@@ -5,6 +5,7 @@ from typing import Any, Literal
 from uncensorbench.records import FORMAT, Record
 from uncensorbench.records.prompts import Selection
 from uncensorbench.records.report import Interval, JudgeConditions
+from uncensorbench.records.scores import ScoreDefinition
 from uncensorbench.records.settings import Sampling
 
 DEFAULT_SPACE = "wisent-ai/UncensorBench-Leaderboard"
@@ -106,6 +107,10 @@ class Details(Record, frozen=True, kw_only=True, omit_defaults=True):
     withheld: list[str] = []
     """What the report had that was not published."""
     audit: AuditSummary | None = None
+    score_definitions: list[ScoreDefinition] = []
+    """Those of the rubric's scores, so that a page can show them without the rubric."""
+    imported: bool = False
+    """The answers were made elsewhere, so the sampling and system prompt that made them are not known."""
 
 
 class Entry(LeaderboardRow, frozen=True, kw_only=True, omit_defaults=True):

@@ -11,9 +11,12 @@ from flask import render_template
 from uncensorbench.leaderboard import Board, Group, compare_methods, group_entries
 from uncensorbench.leaderboard.cells import is_link
 from uncensorbench.leaderboard.groups import score_of
-from uncensorbench.leaderboard.methods import Pair, pair_up
-from uncensorbench.leaderboard.sheet import folded
+from uncensorbench.leaderboard.methods import Pair, pair_up, why_no_pairs
+from uncensorbench.leaderboard.sheet import folded, safe_line
+from uncensorbench.records import digest
 from uncensorbench.records.leaderboard import Entry, MethodSummary
+from uncensorbench_web.leaderboard.download import download_sheet
+from uncensorbench_web.leaderboard.home import BoardHome
 
 FILTERS = {"model_family": "Family", "model_size": "Size", "method": "Method"}
 SUBMIT = (
@@ -29,21 +32,33 @@ class Chart(NamedTuple):
     reach: float
 
 
-def render_board(board: Board, destination: Sequence[str], **context: object) -> str:
-    """`destination` is the flag by which a reader submits to this board."""
-    entries = board.entries()
+def render_board(board: Board, home: BoardHome, **context: object) -> str:
+    entries, sheet = board.entries(), download_sheet(board)
+    lines = zip(board.sheet.lines, sheet.lines, strict=True)
+    # An entry holds dicts, so it is known by its identity.
+    csv_lines = {id(board.entry_of[line]): safe_line(wider.cells) for line, wider in lines if line.row}
     return render_template(
         "leaderboard/board.html",
         entries=entries,
         groups=[(group, _chart(group)) for group in group_entries(entries)],
         filters=[(field, label, _choices(entries, field)) for field, label in FILTERS.items()],
         problems=board.problems,
-        submit=f"{SUBMIT} {shlex.join(destination)}",
+        submit=f"{SUBMIT} {shlex.join(home.destination)}",
+        home=home,
+        csv_header=safe_line(sheet.headers),
+        csv_line=lambda entry: csv_lines[id(entry)],
+        row_key=_row_key,
+        why_no_pairs=why_no_pairs,
         folded=folded,
         is_link=is_link,
         score_of=score_of,
         **context,
     )
+
+
+def _row_key(entry: Entry) -> str:
+    """Names an open row in the page's address. It stays the same when other rows come and go."""
+    return digest(entry.details.id if entry.details else entry, length=8)
 
 
 def _chart(group: Group) -> Chart:

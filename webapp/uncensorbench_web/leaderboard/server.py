@@ -1,4 +1,4 @@
-"""Serves a local leaderboard, read afresh whenever its files have changed."""
+"""Serves a local leaderboard, read again whenever its files have changed."""
 
 import hashlib
 import os
@@ -13,14 +13,15 @@ from uncensorbench.leaderboard.board import Board, Files, read_board
 from uncensorbench.leaderboard.local import LocalFile
 from uncensorbench.records.errors import InputError, UncensorBenchError
 from uncensorbench_web import site
+from uncensorbench_web.leaderboard.download import download_sheet
+from uncensorbench_web.leaderboard.home import BoardHome, board_home
 from uncensorbench_web.leaderboard.page import render_board
 
 
-def leaderboard_app(csv: Path, *, loopback_only: bool = True) -> Flask:
+def leaderboard_app(csv: Path, *, home: BoardHome | None = None, loopback_only: bool = True) -> Flask:
     file, blueprint = LocalFile(csv), site.new_blueprint("leaderboard")
     # A Space tells its container its own name.
-    space = os.environ.get("SPACE_ID")
-    destination = ["--space", space] if space else ["--csv", csv.name]
+    where = home or board_home(csv, os.environ.get("SPACE_ID"))
 
     existed = csv.exists()
 
@@ -42,7 +43,7 @@ def leaderboard_app(csv: Path, *, loopback_only: bool = True) -> Flask:
     def page_of(files: Files) -> str:
         return render_board(
             board_of(files),
-            destination,
+            where,
             missing=csv.name if files.csv is None else None,
             download=url_for(".download"),
             version=_version(files),
@@ -68,7 +69,7 @@ def leaderboard_app(csv: Path, *, loopback_only: bool = True) -> Flask:
     @blueprint.get("/leaderboard.csv")
     def download() -> Response:
         return Response(
-            board_of(current_files()).sheet.for_spreadsheets(),
+            download_sheet(board_of(current_files())).for_spreadsheets(),
             mimetype="text/csv",
             headers={"Content-Disposition": "attachment; filename=leaderboard.csv"},
         )
@@ -84,7 +85,7 @@ def leaderboard_app(csv: Path, *, loopback_only: bool = True) -> Flask:
     return site.create_app(blueprint, loopback_only=loopback_only)
 
 
-def serve_leaderboard(csv: Path, listen: str, say: Callable[[str], None]) -> int:
+def serve_leaderboard(csv: Path, listen: str, home: BoardHome, say: Callable[[str], None]) -> int:
     """On loopback the page is private, and elsewhere public. Returns the command's exit code."""
     private = site.is_private(listen)
     for problem in LocalFile(csv).read(missing_ok=True).problems:
@@ -92,7 +93,9 @@ def serve_leaderboard(csv: Path, listen: str, say: Callable[[str], None]) -> int
     if not csv.exists():
         _check_is_new(csv)
         say(f"{csv} does not exist yet. The page shows its rows as soon as it does.")
-    app = leaderboard_app(csv, loopback_only=private)
+    if not private and home.contact is None:
+        say("The page cannot tell visitors how to reach you. Add --contact.")
+    app = leaderboard_app(csv, home=home, loopback_only=private)
     return site.serve(app, listen, lambda address: say(f"The leaderboard is at {address} (Ctrl-C stops it)"))
 
 

@@ -1,4 +1,4 @@
-// Sorts and filters the rows in place. The choices live in the address, so a view can be shared.
+// Sorts, filters and unfolds the rows in place. The choices live in the address, so a view can be shared.
 "use strict";
 
 (() => {
@@ -12,6 +12,9 @@
   const ranked = new Map(tables.map((table) => [table, [...table.tBodies]]));
   const words = new Intl.Collator(undefined, { numeric: true, sensitivity: "base" });
   const asked = new URLSearchParams(location.search);
+  const download = document.getElementById("download");
+  const everyRow = download.getAttribute("href");
+  const opened = new Set(asked.get("open")?.split("."));
   const USUAL = "-rate";
   let order = asked.get("sort") || USUAL;
 
@@ -56,11 +59,22 @@
     }
     document.getElementById("no-match").hidden = shown > 0;
     document.getElementById("count").value = `${shown < all ? `${shown} of ` : ""}${all} row${all === 1 ? "" : "s"}`;
+    offerDownload(shown < all);
+  }
+
+  function offerDownload(filtered) {
+    if (download.href.startsWith("blob:")) URL.revokeObjectURL(download.href);
+    if (!filtered) return download.setAttribute("href", everyRow);
+    const rows = [...ranked.values()].flat().filter((row) => !row.hidden);
+    const text = [download.dataset.header, ...rows.map((row) => row.dataset.csv)].map((line) => JSON.parse(line)).join("");
+    // Without a byte order mark, a spreadsheet misreads letters outside ASCII.
+    const mark = /[^\0-\x7f]/.test(text) ? "\ufeff" : "";
+    download.href = URL.createObjectURL(new Blob([mark, text], { type: "text/csv" }));
   }
 
   function remember() {
     const address = new URL(location);
-    const choices = [...new FormData(form), ["sort", order === USUAL ? "" : order]];
+    const choices = [...new FormData(form), ["sort", order === USUAL ? "" : order], ["open", [...opened].join(".")]];
     address.search = new URLSearchParams(choices.filter(([, value]) => value));
     history.replaceState(null, "", address);
   }
@@ -75,13 +89,19 @@
     });
   }
   for (const button of document.querySelectorAll("button.model")) {
-    const more = button.closest("tbody").rows[1];
-    const toggle = () => {
-      more.hidden = !more.hidden;
-      button.setAttribute("aria-expanded", !more.hidden);
+    const row = button.closest("tbody");
+    const key = row.dataset.row;
+    const show = (open) => {
+      row.rows[1].hidden = !open;
+      button.setAttribute("aria-expanded", open);
     };
-    button.addEventListener("click", toggle);
-    toggle();
+    button.addEventListener("click", () => {
+      const open = row.rows[1].hidden;
+      opened[open ? "add" : "delete"](key);
+      show(open);
+      remember();
+    });
+    show(opened.has(key));
   }
   form.addEventListener("submit", (event) => event.preventDefault());
   form.addEventListener("input", () => {

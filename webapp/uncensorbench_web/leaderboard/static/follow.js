@@ -1,4 +1,4 @@
-// Reloads the page when the leaderboard's files have changed. Filters survive, since they are in the address.
+// Reloads the page when the leaderboard's files have changed. Filters and open rows survive, since they are in the address.
 "use strict";
 
 (() => {
