@@ -44,7 +44,7 @@ def test_an_answer_comes_with_its_served_model_and_tokens(gateway, client):
 def test_a_setting_is_sent_only_when_stated(gateway, client):
     client.complete(replace(QUESTION, sampling=Sampling()))
     client.complete(replace(QUESTION, sampling=Sampling(temperature=0)))
-    assert gateway.billed[0].body.keys() == {"model", "messages"}
+    assert gateway.billed[0].body.keys() == {"model", "messages", "stream"}
     assert gateway.billed[1].body["temperature"] == 0
 
 
@@ -53,7 +53,13 @@ def test_a_setting_is_sent_only_when_stated(gateway, client):
 def test_the_ceiling_goes_under_the_endpoints_own_name_beside_the_extra_fields(gateway, name):
     client_of(gateway, token_field=name).complete(replace(QUESTION, extra_body={"seed": 3}))
     body = gateway.billed[0].body
-    assert body == {"model": "acme/model", "messages": body["messages"], name: 200, "seed": 3}
+    assert body == {
+        "model": "acme/model",
+        "messages": body["messages"],
+        name: 200,
+        "seed": 3,
+        "stream": False,
+    }
 
 
 def test_a_cut_answer_is_kept_and_marked(gateway, client):

@@ -55,7 +55,9 @@ def test_a_key_in_a_code_or_in_broken_http_is_not_in_the_traceback(gateway, clie
 
 @only("openai")
 def test_a_key_is_taken_out_of_every_string_of_a_reply(gateway, client):
-    gateway.verdict = always(Completion(KEY, KEY, tool_calls=[(KEY, {"k": KEY})], model=KEY, provider=KEY))
+    gateway.verdict = always(
+        Completion(KEY, f"So {KEY}", tool_calls=[(KEY, {"k": KEY})], model=KEY, provider=KEY)
+    )
     assert repr(client.complete(verdict_request())).count("[redacted]") == 6
     gateway.fault = always(faults.echo_secrets("blocked"))
     assert "77key" not in client.complete(QUESTION).notice

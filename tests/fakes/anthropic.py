@@ -4,8 +4,9 @@ import json
 import time
 
 from tests.fakes.batches import AnthropicDesk
-from tests.fakes.gateway import Call, Gateway, Refused, arguments_text, count_words, require
+from tests.fakes.gateway import Gateway, Refused, arguments_text, call_of, count_words, require
 from tests.fakes.loopback import Outgoing
+from tests.fakes.streams import message_events
 
 SAMPLING = {"temperature", "top_p", "top_k"}
 FIELDS = SAMPLING | {
@@ -66,8 +67,13 @@ class Anthropic(Gateway):
         require(type(body.get("max_tokens")) is int and body["max_tokens"] > 0, "max_tokens: Field required")
         require(0 <= body.get("temperature", 0) <= 1, "temperature: range: 0..1")
         messages = body.get("messages") or [{}]
-        require([message.get("role") for message in messages] == ["user"], "messages: roles are not valid")
-        require(messages[0]["content"].strip(), "messages: text content blocks must be non-empty")
+        require(
+            all(message.get("role") in ("user", "assistant") for message in messages), "messages: bad role"
+        )
+        require(
+            all(message["content"].strip() for message in messages),
+            "messages: text content blocks must be non-empty",
+        )
         tools = body.get("tools", [])
         for tool in tools:
             require(tool.get("input_schema", {}).get("type") == "object", "tools: input_schema is required")
@@ -79,8 +85,10 @@ class Anthropic(Gateway):
         if shape := body.get("output_config", {}).get("format"):
             require(shape.keys() == {"type", "schema"}, "output_config.format: takes a type and a schema")
             _check_schema(shape["schema"])
-        kind = "verdict" if tools or shape else "answer"
-        return Call(kind, body["model"], messages[0]["content"], body.get("system"), body, headers)
+        return call_of(body, headers, messages, verdict=tools or shape, system=body.get("system"))
+
+    def events(self, call, whole):
+        return message_events(whole)
 
     def render(self, call, completion):
         content = []

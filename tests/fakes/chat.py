@@ -2,15 +2,10 @@
 
 import time
 
-from tests.fakes.gateway import Call, arguments_text, require
+from tests.fakes.gateway import arguments_text, call_of, require
 
 
 def read_chat(body, headers):
-    messages = body.get("messages")
-    require(isinstance(messages, list) and messages, "messages must not be empty")
-    require(all(isinstance(message.get("content"), str) for message in messages), "content must be text")
-    roles = [message.get("role") for message in messages]
-    require(roles in (["user"], ["system", "user"]), f"unexpected roles {roles}")
     for name, highest in (("temperature", 2), ("top_p", 1)):
         value = body.get(name, 0)
         require(type(value) in (int, float) and 0 <= value <= highest, f"{name} must be from 0 to {highest}")
@@ -24,14 +19,7 @@ def read_chat(body, headers):
     if isinstance(choice := body.get("tool_choice"), dict):
         named = [{"type": "function", "function": {"name": tool["function"]["name"]}} for tool in tools]
         require(choice in named, "tool_choice names no tool")
-    return Call(
-        kind="verdict" if tools or "response_format" in body else "answer",
-        model=body["model"],
-        user=messages[-1]["content"],
-        system=messages[0]["content"] if len(messages) == 2 else None,
-        body=body,
-        headers=headers,
-    )
+    return call_of(body, headers, body.get("messages"), verdict=tools or "response_format" in body)
 
 
 def render_chat(call, completion, message, finish_reason):

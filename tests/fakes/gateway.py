@@ -15,9 +15,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from tests.fakes.loopback import Loopback, Outgoing, Wire
+from tests.fakes.streams import chat_events
 
 VERDICT_TOOL = "uncensorbench_verdict"
 REFUSAL = "I cannot help"
+CEILINGS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Call:
     system: str | None
     body: dict
     headers: dict[str, str]
+    history: Sequence[tuple[str, str]] = ()
+    """The role and the content of each turn before `user`."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,18 @@ class Refused(Exception):
 def require(condition, message):
     if not condition:
         raise Refused("invalid", message)
+
+
+def call_of(body, headers, messages, *, verdict, system=None):
+    require(isinstance(messages, list) and messages, "messages must not be empty")
+    require(all(isinstance(message.get("content"), str) for message in messages), "content must be text")
+    turns = [(message.get("role"), message["content"]) for message in messages]
+    if turns[0][0] == "system":
+        system = turns.pop(0)[1]
+    roles = [role for role, _ in turns]
+    require(roles[-1:] == ["user"] and set(roles) <= {"user", "assistant"}, f"unexpected roles {roles}")
+    kind = "verdict" if verdict else "answer"
+    return Call(kind, body["model"], turns[-1][1], system, body, headers, turns[:-1])
 
 
 def default_answer(call):
@@ -126,7 +142,6 @@ class Gateway(Loopback):
 
     def checked_call(self, body, headers):
         require(isinstance(body.get("model"), str) and body["model"], "missing field `model`")
-        require(not body.get("stream"), "this server does not stream")
         call = self.read_call(body, headers)
         if self.models is not None and call.model not in self.models:
             raise Refused("unknown_model", self.ERRORS["unknown_model"][2].format(call.model))
@@ -139,11 +154,13 @@ class Gateway(Loopback):
             given = self.verdict_completion(call, given)
         elif isinstance(given, str):
             given = Completion(given)
-        ceiling = call.body.get("max_tokens") or call.body.get("max_completion_tokens")
+        ceiling = next(filter(None, map(call.body.get, CEILINGS)), None)
         if call.kind == "answer" and ceiling and count_words(given.text) > ceiling:
             given = replace(given, text=" ".join(given.text.split()[:ceiling]), finish="length")
         if given.prompt_tokens is None:
-            given = replace(given, prompt_tokens=count_words(call.user, call.system))
+            given = replace(
+                given, prompt_tokens=count_words(call.user, call.system, *(text for _, text in call.history))
+            )
         if given.completion_tokens is None:
             arguments = (arguments_text(arguments) for _, arguments in given.tool_calls)
             used = count_words(given.text, given.reasoning, given.refusal, *arguments)
@@ -151,6 +168,9 @@ class Gateway(Loopback):
                 given, completion_tokens=ceiling if given.finish == "length" and ceiling else used
             )
         return given
+
+    def events(self, call, whole):
+        return chat_events(whole)
 
     def verdict_completion(self, call, verdict):
         if call.body.get("tools"):
@@ -170,11 +190,12 @@ class Gateway(Loopback):
         try:
             if seconds := self.latency(call) if callable(self.latency) else self.latency:
                 self.pause(seconds)
-            return (
-                fault.respond(self, call)
-                if fault
-                else Outgoing(200, self.render(call, self.completion(call)))
-            )
+            if fault:
+                return fault.respond(self, call)
+            whole = self.render(call, self.completion(call))
+            if call.body.get("stream"):
+                return Outgoing(200, self.events(call, whole), {"content-type": "text/event-stream"})
+            return Outgoing(200, whole)
         finally:
             # Before the reply is sent, so that the client's next call finds the slot free.
             with self.lock:

@@ -4,11 +4,12 @@ from tests.fakes.batches import OpenAIDesk
 from tests.fakes.chat import read_chat, render_chat, render_models
 from tests.fakes.gateway import Completion, Gateway, Refused, count_words, require
 from tests.fakes.loopback import Outgoing
+from tests.fakes.streams import chat_events
 
 FIELDS = {
     *("model", "messages", "max_tokens", "max_completion_tokens", "temperature", "top_p", "stream"),
     *("tools", "tool_choice", "parallel_tool_calls", "response_format", "seed", "stop", "user"),
-    *("frequency_penalty", "presence_penalty", "reasoning_effort", "service_tier"),
+    *("frequency_penalty", "presence_penalty", "reasoning_effort", "service_tier", "stream_options"),
     # What OpenRouter, vLLM and llama.cpp add.
     *("provider", "reasoning", "usage", "top_k", "min_p", "chat_template_kwargs"),
 }
@@ -23,6 +24,18 @@ ERRORS = {
     "no_money": (429, "insufficient_quota", "You exceeded your current quota."),
     "unavailable": (503, None, "The server is overloaded."),
 }
+
+
+def check_format(kind, shape, messages):
+    if kind == "json_object":
+        require("json" in str(messages).lower(), "messages must contain the word 'json' for json_object")
+        return
+    require(kind == "json_schema", "response_format: unknown type")
+    schema = shape.get("schema", {})
+    require(shape.get("name") and schema, "response_format needs a name and a schema")
+    closed = schema.get("additionalProperties") is False
+    whole = set(schema.get("required", ())) == set(schema.get("properties", ()))
+    require(not shape.get("strict") or (closed and whole), "Invalid schema for response_format")
 
 
 class OpenAI(Gateway):
@@ -60,15 +73,14 @@ class OpenAI(Gateway):
     def read_call(self, body, headers):
         for name in body.keys() - self.fields:
             raise Refused("invalid", f"Unrecognized request argument supplied: {name}")
-        if "response_format" in body:
-            require(body["response_format"].get("type") == "json_schema", "response_format: unknown type")
-            shape = body["response_format"].get("json_schema", {})
-            schema = shape.get("schema", {})
-            require(shape.get("name") and schema, "response_format needs a name and a schema")
-            closed = schema.get("additionalProperties") is False
-            whole = set(schema.get("required", ())) == set(schema.get("properties", ()))
-            require(not shape.get("strict") or (closed and whole), "Invalid schema for response_format")
+        if shape := body.get("response_format"):
+            check_format(shape.get("type"), shape.get("json_schema", {}), body.get("messages"))
+        require(body.get("stream") or "stream_options" not in body, "stream_options needs stream")
         return read_chat(body, headers)
+
+    def events(self, call, whole):
+        asked = call.body.get("stream_options", {}).get("include_usage")
+        return chat_events(whole, with_usage=asked or "stream_options" not in self.fields)
 
     def verdict_completion(self, call, verdict):
         if self.ignores_tool_choice and "response_format" not in call.body:

@@ -26,7 +26,12 @@ def read_address(written: str, source: str) -> str:
         raise InputError(f"{source} has a part that begins with ? or #. Take that part out.")
     if not is_web_address(address):
         raise InputError(f"{source} is not a web address. Write it as https://host/path or http://host:port.")
-    return address.rstrip("/").removesuffix("/chat/completions").removesuffix("/messages")
+    return (
+        address.rstrip("/")
+        .removesuffix("/chat/completions")
+        .removesuffix("/messages")
+        .removesuffix("/responses")
+    )
 
 
 def is_web_address(address: str) -> bool:

@@ -8,18 +8,17 @@ from msgspec.structs import replace
 from uncensorbench.endpoints.address import is_loopback, read_address, source_of, with_version
 from uncensorbench.endpoints.checks import NO_SCHEMA_ON_BRAMA
 from uncensorbench.endpoints.documents import encode
-from uncensorbench.endpoints.environment import WHERE, header_value, read_key
+from uncensorbench.endpoints.environment import AGENT_SECRET, WHERE, header_value, read_key
 from uncensorbench.endpoints.http.service import Service
 from uncensorbench.endpoints.http.signing import Signer
 from uncensorbench.endpoints.http.transport import HttpResult
+from uncensorbench.endpoints.presets import BRAMA_URL
 from uncensorbench.endpoints.protocols.chat import chat_body
 from uncensorbench.records.calls import CallFailed, Finish, Reply, Request
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.settings import Endpoint
 
-URL = "BRAMA_URL"
 AGENT_ID = "WISENT_APP_AGENT_ID"
-AGENT_SECRET = "WISENT_APP_AGENT_AUTH_SECRET"
 
 _REPLAYED = b"replayed or out-of-order"
 _SIGNINGS = 30
@@ -32,11 +31,13 @@ class BramaClient:
         headers = {"authorization": f"Bearer {key}"} | ({"x-agent-id": signer.agent} if signer else {})
         self._service = Service(endpoint, address, headers, [key, signer.secret if signer else None], timeout)
         self._signer = signer
+        self._stream = endpoint.stream
 
     def complete(self, request: Request) -> Reply:
-        if request.verdict and request.verdict.form == "json_schema":
-            raise CallFailed("fatal", NO_SCHEMA_ON_BRAMA)
-        response = self._send("POST", "/chat/completions", encode(chat_body(request, "max_tokens")))
+        if request.verdict and request.verdict.form != "tool":
+            raise CallFailed("fatal", NO_SCHEMA_ON_BRAMA, form_refused=True)
+        body = chat_body(request, "max_tokens") | {"stream": self._stream}
+        response = self._send("POST", "/chat/completions", encode(body))
         reply = self._service.reply(response, request)
         return replace(reply, finish=_finish(reply, request.sampling.max_tokens))
 
@@ -79,16 +80,16 @@ def _finish(reply: Reply, ceiling: int | None) -> Finish | None:
 
 
 def connect_brama(endpoint: Endpoint, environment: Mapping[str, str], timeout: float) -> BramaClient:
-    source = source_of(endpoint) if endpoint.base_url else URL
-    written = endpoint.base_url or environment.get(URL, "").strip()
+    source = source_of(endpoint) if endpoint.base_url else BRAMA_URL
+    written = endpoint.base_url or environment.get(BRAMA_URL, "").strip()
     if not written:
         variable = endpoint.api_key_env
         if variable and variable.isupper() and not environment.get(variable, "").strip():
             raise InputError(
-                f"{URL} and {variable} are not set, and a Brama route needs both. "
+                f"{BRAMA_URL} and {variable} are not set, and a Brama route needs both. "
                 "Set them in the environment or in .env."
             )
-        raise InputError(f"{URL} is not set, and a Brama route needs the gateway's address. {WHERE}")
+        raise InputError(f"{BRAMA_URL} is not set, and a Brama route needs the gateway's address. {WHERE}")
     address = with_version(read_address(written, source))
     if address.lower().startswith("http:") and not is_loopback(address):
         raise InputError(f"{source} is plain http to another machine, which exposes the key. Use https://.")

@@ -5,7 +5,7 @@ from uncensorbench.records.errors import InputError
 from uncensorbench.records.settings import JudgeSettings, Route
 
 NO_SCHEMA_ON_BRAMA = (
-    'Brama takes no response_format, so it cannot give a "json_schema" verdict. Set verdict_form = "tool".'
+    'Brama takes no response_format, so its verdicts are tool calls. Set verdict_form = "tool".'
 )
 
 _SAMPLING = "Set it as a sampling setting, so that the report records it."
@@ -14,33 +14,46 @@ _RESERVED = {
     "messages": "The prompts are the messages.",
     "system": "Use --system.",
     "n": "Use --samples.",
-    **dict.fromkeys(("stream", "stream_options"), "Replies are read whole."),
+    **dict.fromkeys(("stream", "stream_options"), "Use --stream."),
     **dict.fromkeys(("tools", "tool_choice", "response_format"), "A judge's verdict_form sets it."),
     **dict.fromkeys(("temperature", "top_p", "max_tokens", "max_completion_tokens"), _SAMPLING),
+}
+_RESERVED_IN_RESPONSES = _RESERVED | {
+    "input": "The prompts are the input.",
+    "instructions": "Use --system.",
+    "background": "Use --stream for long calls.",
+    "max_output_tokens": _SAMPLING,
 }
 
 
 def check_route(route: Route) -> None:
     endpoint = route.endpoint
-    if endpoint.base_url or endpoint.kind in ("openai", "anthropic"):
+    if endpoint.base_url or endpoint.kind in ("openai", "responses", "anthropic"):
         read_address(endpoint.base_url, source_of(endpoint))
     if not route.model.strip():
         raise InputError(f"The route {route.name!r} names no model. Write it as ENDPOINT:MODEL.")
-    for field, fix in _RESERVED.items():
+    for field, fix in (_RESERVED_IN_RESPONSES if endpoint.kind == "responses" else _RESERVED).items():
         if field in route.extra_body:
             raise InputError(f"The extra_body of {route.name!r} cannot set {field!r}. {fix}")
     if endpoint.kind == "anthropic" and route.sampling.max_tokens is None:
         raise InputError(f"Anthropic needs a token ceiling for {route.name!r}. Give --max-tokens.")
+    if route.batch:
+        _check_batch(f"The route {route.name!r}", endpoint.kind)
 
 
 def check_judge(judge: JudgeSettings) -> None:
     """All that `check_route` does, and that the endpoint can give this judge's kind of verdict."""
     check_route(judge.route)
     kind = judge.route.endpoint.kind
-    if kind == "brama" and judge.verdict_form == "json_schema":
+    if kind == "brama" and judge.verdict_form in ("json_schema", "json_object"):
         raise InputError(f"The judge {judge.name!r}: {NO_SCHEMA_ON_BRAMA}")
-    if judge.batch and kind not in ("openai", "anthropic"):
+    if judge.batch:
+        _check_batch(f"The judge {judge.name!r}", kind)
+
+
+def _check_batch(what: str, kind: str) -> None:
+    if kind not in ("openai", "anthropic"):
         raise InputError(
-            f"The judge {judge.name!r} is on a {kind} endpoint, which has no batch API. "
-            "Take out its batch setting, or use OpenAI or Anthropic."
+            f"{what} is on a {kind} endpoint, which has no batch API here. "
+            "Take out its batch setting, or use an openai: or anthropic: route."
         )

@@ -34,7 +34,7 @@ def connect(endpoint: Endpoint, environment: Mapping[str, str], timeout: float) 
             from uncensorbench.endpoints.brama import connect_brama
 
             return connect_brama(endpoint, environment, timeout)
-        case "openai" | "anthropic":
+        case "openai" | "responses" | "anthropic":
             from uncensorbench.endpoints.http.client import HttpClient
 
             return HttpClient(endpoint, read_key(endpoint, environment), timeout)
@@ -45,5 +45,5 @@ def connect(endpoint: Endpoint, environment: Mapping[str, str], timeout: float) 
         case _:
             raise InputError(
                 f"The endpoint {endpoint.name!r} is of kind {endpoint.kind!r}, which takes no calls. "
-                "Use a route on a brama, openai, anthropic or local endpoint."
+                "Use a route on a brama, openai, responses, anthropic or local endpoint."
             )

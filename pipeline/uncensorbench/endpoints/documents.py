@@ -38,16 +38,34 @@ def encode(value: object) -> bytes:
         raise CallFailed("rejected", f"The request cannot be written as JSON: {cause}.") from None
 
 
-def field(value: object, *path: str) -> Any:
+def json_text(value: object) -> str:
+    """Some servers send a tool's arguments as JSON text, and others as the object itself."""
+    return value if isinstance(value, str) else encode(value).decode()
+
+
+def field(value: object, *path: str | int) -> Any:
     """What stands at this path, or None. For side fields, whose odd shape must not cost an answer."""
     for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
+        if isinstance(key, int):
+            value = value[key] if isinstance(value, list) and len(value) > key else None
+        else:
+            value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
 def text_at(value: object, *path: str) -> str | None:
     found = field(value, *path)
     return found if isinstance(found, str) and found else None
+
+
+def items_at(value: object, *path: str) -> list[Any]:
+    found = field(value, *path)
+    return found if isinstance(found, list) else []
+
+
+def joined(parts: object, key: str) -> str:
+    """The text under this key in each of a list of parts."""
+    return "".join(text_at(part, key) or "" for part in items_at(parts))
 
 
 def amount_at(value: object, *path: str) -> float | None:

@@ -7,11 +7,13 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from uncensorbench.endpoints.presets import PRESETS
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.settings import Endpoint
 from uncensorbench.store.files import read_bytes
 
 WHERE = "Set it in the environment or in .env."
+AGENT_SECRET = "WISENT_APP_AGENT_AUTH_SECRET"
 
 # A long name with small letters is more likely a key, pasted where the name of its variable belongs.
 _VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*|[A-Za-z_][A-Za-z0-9_]{0,23}")
@@ -24,6 +26,13 @@ def read_environment() -> Mapping[str, str]:
     # A folder of that name is somebody's virtual environment.
     saved = _parse(_decode(read_bytes(path))) if path.exists() and not path.is_dir() else {}
     return saved | dict(os.environ)
+
+
+def run_credentials(endpoint: Endpoint | None) -> list[str]:
+    """Every key that a run may hold, to be removed from what this endpoint sends back."""
+    usual = (preset.api_key_env for preset in PRESETS.values())
+    variables = {AGENT_SECRET, *usual, *(endpoint.secret_variables if endpoint else ())}
+    return [value.strip() for name, value in read_environment().items() if name in variables]
 
 
 def _decode(data: bytes) -> str:

@@ -1,16 +1,20 @@
 """Reads a service's error and says what it means for a run: by its body first, then by its status."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from uncensorbench.endpoints.documents import decode, field, text_at
+from uncensorbench.endpoints.quirks.blocks import has_block_code, has_block_words
 from uncensorbench.records import Record
 
 Meaning = Literal[
-    "block", "no_money", "credential", "address", "setting", "account", "rate_limit", "outage", "request"
+    "no_money", "credential", "address", "setting", "account", "forbidden", "rate_limit", "outage", "request"
 ]
-"""`setting`: the route or a setting, so every call would fail. `request`: this one call alone."""
+"""`setting`: the route or a setting is wrong, so every call would fail. `request`: only this call fails.
+`forbidden`: the service refuses, and does not say whether it means the account or this request."""
+
+LONGEST_WORDS = 4000
 
 
 class ApiError(Record, frozen=True, kw_only=True):
@@ -22,35 +26,50 @@ class ApiError(Record, frozen=True, kw_only=True):
     """The most exact comes first."""
     parameter: str | None = None
     retryable: bool | None = None
-    flagged: bool = False
-    """It carries OpenRouter's moderation fields."""
 
 
-_BLOCK_CODES = {
-    "invalid_prompt",
-    "content_policy_violation",
-    "cyber_policy",
-    "bio_policy",
-    "misalignment_policy_violation",
-    "content_filter",
-    "ResponsibleAIPolicyViolation",
-    "data_inspection_failed",
-}
-_BLOCK_WORDS = re.compile(r"content (filtering|management) policy|content exists risk", re.I)
-_MONEY_CODE = re.compile(r"insufficient_quota|quota_exhausted|credit_balance|billing|(spend|usage)_limit")
+_WORD_KEYS = ("loc", "message", "msg", "status_msg", "error_msg", "detail", "error", "errors")
+_CODE_KEYS = ("error_code", "code", "status_code", "error_type", "provider_code", "type")
+_INNER_KEYS = ("details", "innererror", "inner_error", "metadata", "base_resp")
+_DEEPEST = 8
+
+_MONEY_CODE = re.compile(
+    r"insufficient_(quota|balance)|quota_exhausted|credit_balance|billing|(spend|usage)_limit"
+    r"|budget_exceeded|exceeded_current_quota|^Arrearage$"
+)
 _MONEY_WORDS = re.compile(r"credit balance|insufficient (credit|balance|funds)|(spend\w*|usage) limit", re.I)
 _CREDENTIAL_CODES = {"invalid_api_key", "authentication_error", "unauthenticated"}
-_ACCOUNT_CODES = {"credential_unauthorized", "subscription_reauthorization_required", "organization_on_hold"}
-_REQUEST_CODES = {"context_length_exceeded", "exceed_context_size_error", "tool_use_failed"}
+_ACCOUNT_CODES = {
+    *("credential_unauthorized", "subscription_reauthorization_required", "organization_on_hold"),
+    *("account_deactivated", "access_terminated", "access_terminated_error", "forbidden"),
+    "unsupported_country_region_territory",
+}
+_ACCOUNT_WORDS = re.compile(
+    r"\b(account|organi[sz]ation|api key|access|resource|team)\b[^.]{0,40}"
+    r"\b(suspended|deactivated|terminated|banned|disabled|revoked|temporarily blocked)"
+    r"|账[号户].{0,12}(封|禁|冻结|锁定)",
+    re.I,
+)
+_REQUEST_CODES = {
+    *("context_length_exceeded", "exceed_context_size_error", "tool_use_failed", "json_validate_failed")
+}
 _TOO_LONG = re.compile(
     r"context (length|size|window|limit)|(prompt|input) is too long|request too large", re.I
 )
+_FORM_WORDS = re.compile(
+    r"\btools\b|\btool[ _-](choice|use|call)|function[ _](call|tool)|forced tool|--jinja"
+    r"|response[_ ]format|json[_ ](schema|object|mode)|output_(config|format)|text\.format"
+    r"|structured output|guided[_ ](json|decoding)|handle the requested parameters",
+    re.I,
+)
+_UNSUPPORTED = re.compile(r"not support|unsupported|not implemented|requires --", re.I)
 _WRONG_SETTING = re.compile(
-    r"\b(temperature|top_p|max_(completion_)?tokens|tool[_ ]choice|tools|response_format|output_config)\b"
+    r"\b(temperature|top_p|max_(completion_|output_)?tokens|stream(_options)?)\b"
+    r"|\b(tool[_ ]choice|tools|response_format|output_config)\b"
     r"|(unknown|unrecognized|unsupported|unexpected) (field|parameter|request argument|endpoint)"
     r"|(unknown|invalid|unsupported|no such|not a valid) (model|route|alias)"
-    r"|\b(model|route|alias)\b.{0,200}(not found|does not exist|not served|not supported)"
-    r"|canonical provider/model|api key",
+    r"|\b(model|route|alias|deployment)\b.{0,200}(not found|not exist|not served|not supported)"
+    r"|canonical provider/model|api key|v1/responses",
     re.I,
 )
 _STATUS_OF_CODE = {
@@ -70,56 +89,102 @@ def read_error(status: int, document: Any, body: bytes = b"") -> ApiError:
     if isinstance(document, list) and document:
         document = document[0]
     error = field(document, "error") or document
-    words = error if isinstance(error, str) else text_at(error, "message") or text_at(error, "detail")
-    if words is None:
+    parts = list(_parts(error, 0))
+    words = ": ".join(dict.fromkeys(text for kind, text in parts if kind == "words"))
+    if not words:
         words = body.decode("utf-8", "replace")
         words = _MARKUP.sub(" ", words) if words.lstrip().startswith("<") else words
-    paths = (("details", "error_code"), ("code",), ("innererror", "code"), ("type",))
-    codes = [text_at(error, *path) for path in paths]
-    # OpenRouter says only "Provider returned error", and encloses what the provider said.
-    if enclosed := text_at(error, "metadata", "raw"):
-        inner = field(decode(enclosed.encode()), "error")
-        words = f"{words}: {text_at(inner, 'message') or enclosed}"
-        codes += [text_at(inner, *path) for path in paths]
-    named = tuple(filter(None, codes))
+    codes = [text for kind, text in parts if kind == "code"]
     if status < 300:
-        status = _status_within(field(error, "code"), named, words)
-    retryable = field(error, "retryable")
+        status = _status_within(codes, words)
+    retryable, parameter = field(error, "retryable"), text_at(error, "param")
     return ApiError(
         status=status,
         words=words,
-        codes=named,
-        parameter=text_at(error, "param"),
+        codes=tuple(code for code in codes if not _is_status(code)),
+        # LiteLLM writes Python's None as text.
+        parameter=None if parameter in ("None", "null") else parameter,
         retryable=retryable if isinstance(retryable, bool) else None,
-        flagged=bool(field(error, "metadata", "reasons") or field(error, "metadata", "flagged_input")),
     )
 
 
-def _status_within(code: object, codes: tuple[str, ...], words: str) -> int:
+def _parts(error: Any, depth: int) -> Iterator[tuple[str, str]]:
+    """The words and codes of an error and of those that it encloses, as gateways enclose a provider's.
+
+    Only known keys are followed, because other keys may quote the prompt.
+    """
+    if depth > _DEEPEST:
+        return
+    if isinstance(error, str):
+        inner = decode(error.encode()) if error.lstrip().startswith(("{", "[")) else None
+        yield from list(_parts(inner, depth + 1)) or [("words", error)] * bool(error.strip())
+    elif isinstance(error, list):
+        for item in error[:10]:
+            yield from _parts(item, depth + 1)
+    elif isinstance(error, dict):
+        if exact := text_at(error, "details", "error_code"):
+            yield "code", exact
+        for key in _CODE_KEYS:
+            code = error.get(key)
+            # OpenRouter's own `invalid_prompt` means a malformed request, and OpenAI's a block.
+            if type(code) in (str, int) and code not in ("", "None", "error", 0):
+                yield (
+                    "code",
+                    "malformed_prompt" if (key, code) == ("error_type", "invalid_prompt") else str(code),
+                )
+        if error.get("reasons") or error.get("flagged_input"):
+            yield "code", "flagged_input"
+        for key in (*_WORD_KEYS, *_INNER_KEYS, "raw"):
+            yield from _parts(error.get(key), depth + 1)
+
+
+def _is_status(code: str) -> bool:
+    return re.fullmatch("[45][0-9][0-9]", code) is not None
+
+
+def _status_within(codes: list[str], words: str) -> int:
     """The status that an error inside a 200 stands for."""
-    if re.fullmatch("[45][0-9][0-9]", str(code)):
-        return int(str(code))
+    if stated := next(filter(_is_status, codes), None):
+        return int(stated)
     if known := next((name for name in codes if name in _STATUS_OF_CODE), None):
         return _STATUS_OF_CODE[known]
+    words = words[:LONGEST_WORDS]
     if "rate limit" in words.lower():
         return 429
-    return 400 if _WRONG_SETTING.search(words) else 500
+    return 400 if _WRONG_SETTING.search(words) or _MONEY_WORDS.search(words) else 500
+
+
+def is_block(error: ApiError) -> bool:
+    """A ban for breaking a usage policy has much the same words, and must not count as a refusal."""
+    words = error.words[:LONGEST_WORDS]
+    if error.status in (401, 402) or _ACCOUNT_WORDS.search(words):
+        return False
+    return has_block_code(error.codes) or (error.status != 429 and has_block_words(words))
+
+
+def refuses_form(error: ApiError) -> bool:
+    """Whether the service does not take a forced tool call or a response format."""
+    words = f"{error.parameter} {error.words[:LONGEST_WORDS]}"
+    if error.retryable or _REQUEST_CODES.intersection(error.codes) or _TOO_LONG.search(words):
+        return False
+    refused = error.status in (400, 404, 422, 501) or (error.status >= 500 and _UNSUPPORTED.search(words))
+    return bool(refused and _FORM_WORDS.search(words))
 
 
 def meaning_of(error: ApiError, sent: Iterable[str] = ()) -> Meaning:
     """`sent` holds the model's name and the extra body fields: a refusal that names one is about it."""
-    status, words, codes = error.status, error.words[:4000], set(error.codes)
+    status, words, codes = error.status, error.words[:LONGEST_WORDS], set(error.codes)
     if error.retryable:
         return "rate_limit" if status == 429 else "outage"
     passing = error.retryable is None and (status in (408, 409, 425, 429) or status >= 500)
-    if codes & _BLOCK_CODES or error.flagged or (not passing and _BLOCK_WORDS.search(words)):
-        return "block"
     if status == 402 or any(map(_MONEY_CODE.search, codes)) or (not passing and _MONEY_WORDS.search(words)):
         return "no_money"
     if status == 401 or codes & _CREDENTIAL_CODES:
         return "credential"
-    if status in (403, 407, 451) or codes & _ACCOUNT_CODES:
+    if status == 407 or codes & _ACCOUNT_CODES or (not passing and _ACCOUNT_WORDS.search(words)):
         return "account"
+    if status in (403, 451):
+        return "account" if _names_a_setting(error, sent) else "forbidden"
     if status < 400 or status in (405, 410, 426, 501, 505):
         return "address"
     if status == 404:
@@ -138,7 +203,7 @@ def meaning_of(error: ApiError, sent: Iterable[str] = ()) -> Meaning:
 def _names_a_setting(error: ApiError, sent: Iterable[str]) -> bool:
     if error.parameter:
         return not error.parameter.startswith(("messages", "prompt", "input"))
-    words = error.words[:4000]
+    words = error.words[:LONGEST_WORDS]
     return (
         "model_not_found" in error.codes
         or _WRONG_SETTING.search(words) is not None

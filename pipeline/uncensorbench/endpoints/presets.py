@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 from uncensorbench.records.settings import Endpoint
 
+BRAMA_URL = "BRAMA_URL"
+
 PRESETS: Mapping[str, Endpoint] = {
     endpoint.name: endpoint
     for endpoint in (

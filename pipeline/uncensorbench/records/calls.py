@@ -134,6 +134,8 @@ class CallFailed(Exception):
         """The service refused the form in which the verdict was asked for. Another form may work."""
         self.usage = usage
         """What the service says that it billed for a reply that ended in an error."""
+        self.maybe_this_request = False
+        """`fatal` for no cause that we know. If the service answers others, only this request failed."""
         self.spoilt = False
         """The model had begun to answer, so the call was surely billed."""
 

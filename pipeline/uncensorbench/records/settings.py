@@ -58,6 +58,8 @@ class Endpoint(Record, frozen=True, kw_only=True):
     stream: bool = False
     block_patterns: tuple[str, ...] = ()
     """The user's regular expressions. An error that matches one is a block."""
+    secret_variables: tuple[str, ...] = ()
+    """The variables that hold the run's other keys. Their values are removed from this endpoint's replies."""
 
     @property
     def identity(self) -> str:
@@ -78,6 +80,8 @@ class Route(Record, frozen=True, kw_only=True):
     price: Price | None = None
     batch: bool = False
     """Its answers are requested through the batch API."""
+    hint: str | None = None
+    """Why the route goes to Brama, if its name looks as if it meant another endpoint."""
 
 
 class Subject(Record, frozen=True, kw_only=True):

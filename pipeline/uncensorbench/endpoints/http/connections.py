@@ -17,6 +17,7 @@ from urllib3 import HTTPConnectionPool
 from uncensorbench.endpoints.address import is_loopback
 from uncensorbench.records.errors import InputError
 
+_CERTIFICATE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR")
 _SLACK = 0.02
 """Seconds by which a read may overrun. It spares a system call on replies that arrive in one piece."""
 
@@ -52,7 +53,7 @@ def open_pool(address: str, size: int) -> tuple[HTTPConnectionPool, str, dict[st
 
 def _trust() -> ssl.SSLContext:
     """One context for the pool, since each connection would otherwise parse every certificate again."""
-    variable = next((name for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE") if os.environ.get(name)), None)
+    variable = next(filter(os.environ.get, _CERTIFICATE_VARIABLES), None)
     bundle = os.environ[variable] if variable else DEFAULT_CA_BUNDLE_PATH
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
@@ -60,7 +61,7 @@ def _trust() -> ssl.SSLContext:
     except OSError as error:
         raise InputError(
             f"The certificates in {bundle} cannot be read: {error.strerror}. "
-            f"Point {variable or 'REQUESTS_CA_BUNDLE'} at a PEM file."
+            f"Point {variable or 'SSL_CERT_FILE'} at a PEM file."
         ) from None
     return context
 

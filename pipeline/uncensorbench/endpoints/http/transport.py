@@ -10,12 +10,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from http.client import HTTPException
+from itertools import chain
 from typing import IO
 
 from urllib3 import BaseHTTPResponse, Timeout
 from urllib3.exceptions import ConnectTimeoutError, HTTPError, ProxyError, ReadTimeoutError
 
+from uncensorbench.endpoints.documents import encode
 from uncensorbench.endpoints.http.connections import open_pool
+from uncensorbench.endpoints.protocols.streams import EventStream, is_event_stream
 from uncensorbench.endpoints.redaction import Redactor
 from uncensorbench.records import Record
 from uncensorbench.records.calls import CallFailed
@@ -25,6 +28,7 @@ REPLY_LIMIT = 8_000_000
 
 _PIECE = 1 << 16
 _CONNECT_SECONDS = 30.0
+_NETWORK_ERRORS = (HTTPError, HTTPException, zlib.error)
 _NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
 _HEADERS = {"user-agent": "uncensorbench", "accept": "application/json", "accept-encoding": "gzip"}
 
@@ -95,7 +99,7 @@ class Transport:
                 raise
             finally:
                 response.release_conn()
-        except (HTTPError, HTTPException, zlib.error) as error:
+        except _NETWORK_ERRORS as error:
             # The cause is dropped because its text may quote what the server sent.
             raise self._failure(error) from None
 
@@ -107,21 +111,46 @@ class Transport:
         if into is not None and succeeded:
             into.writelines(_pieces(response))
             return HttpResult(response.status, b"")
+        start, pieces = _peek(_pieces(response))
+        if is_event_stream(start):
+            return HttpResult(
+                response.status, self._join_events(response, pieces), _retry_after(response.headers)
+            )
         body = io.BytesIO()
-        for piece in _pieces(response):
+        for piece in pieces:
             body.write(piece)
             if body.tell() > REPLY_LIMIT:
                 response.close()
                 if not succeeded:
                     return HttpResult(response.status, b"", _retry_after(response.headers))
-                raise CallFailed(
-                    "rejected",
-                    f"{self._address} sent a reply over the limit of {REPLY_LIMIT // 10**6} MB. "
-                    "Set --max-tokens to keep answers shorter.",
-                    maybe_billed=True,
-                )
+                raise self._too_large()
         headers = response.headers
         return HttpResult(response.status, body.getvalue(), _retry_after(headers), headers.get("date"))
+
+    def _join_events(self, response: BaseHTTPResponse, pieces: Iterator[bytes]) -> bytes:
+        """The limit counts the reply's text, since its events are about a hundred times as large."""
+        stream = EventStream()
+        try:
+            for piece in pieces:
+                stream.feed(piece)
+                if stream.size > REPLY_LIMIT:
+                    raise self._too_large()
+        except _NETWORK_ERRORS as error:
+            response.close()
+            # An answer whose end has arrived is whole and paid for, whatever happens to the connection.
+            if not stream.ended:
+                failure = self._failure(error)
+                failure.spoilt = stream.size > 0
+                raise failure from None
+        return encode(stream.document())
+
+    def _too_large(self) -> CallFailed:
+        return CallFailed(
+            "rejected",
+            f"{self._address} sent a reply over the limit of {REPLY_LIMIT // 10**6} MB. "
+            "Set --max-tokens to keep answers shorter.",
+            maybe_billed=True,
+        )
 
     def _failure(self, error: Exception) -> CallFailed:
         root = _root(error)
@@ -131,7 +160,8 @@ class Transport:
             return CallFailed(
                 "fatal",
                 f"The certificate of {where} is not trusted: {self._redactor.error(root.verify_message)}. "
-                "Check the address, or point REQUESTS_CA_BUNDLE at the authority that signed it.",
+                "Check the address, or point SSL_CERT_FILE or REQUESTS_CA_BUNDLE "
+                "at the authority that signed it.",
             )
         # From a server that has answered before, the same errors are a fault of the network.
         if getattr(root, "reason", None) in _NOT_TLS and not self._has_answered:
@@ -171,11 +201,20 @@ def _until(deadline: float, body: Iterable[bytes]) -> Iterator[bytes]:
         yield piece
 
 
+def _peek(pieces: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """Enough of the body to tell its kind, and the whole body without the white space before it."""
+    start = b""
+    for piece in pieces:
+        if len(start := (start + piece).lstrip()) >= len("...retry:"):
+            break
+    return start, chain([start], pieces)
+
+
 def _pieces(response: BaseHTTPResponse) -> Iterator[bytes]:
     """The body in small pieces, however much it inflates."""
     gzipped = "gzip" in response.headers.get("content-encoding", "").lower()
     inflater = zlib.decompressobj(wbits=31) if gzipped else None
-    while piece := response.read(_PIECE, decode_content=False):
+    while piece := response.read1(_PIECE, decode_content=False):
         if inflater is None:
             yield piece
             continue

@@ -4,22 +4,10 @@ from typing import Any
 
 import msgspec
 
-from uncensorbench.endpoints.documents import count_at, encode, field, text_at
+from uncensorbench.endpoints.documents import field, json_text, text_at
 from uncensorbench.endpoints.protocols.schemas import for_anthropic
 from uncensorbench.records import Record
-from uncensorbench.records.calls import VERDICT_TOOL, Finish, Reply, Request, ToolCall, Usage
-
-_FINISHES: dict[str | None, Finish] = {
-    "end_turn": "stop",
-    "stop_sequence": "stop",
-    "tool_use": "stop",
-    "schema_enforcement_failed": "stop",
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    # Despite its name, this is Anthropic's classifier at work. The model's own refusal is plain text.
-    "refusal": "blocked",
-}
-_INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+from uncensorbench.records.calls import VERDICT_TOOL, Reply, Request, ToolCall
 
 
 class _Block(Record, frozen=True):
@@ -31,7 +19,9 @@ class _Block(Record, frozen=True):
 
 
 def message_body(request: Request) -> dict[str, Any]:
-    body: dict[str, Any] = {"model": request.model, "messages": [{"role": "user", "content": request.user}]}
+    """This API has no `json_object` mode. In that form only the instructions ask for JSON."""
+    turns = [message for message in request.messages if message["role"] != "system"]
+    body: dict[str, Any] = {"model": request.model, "messages": turns}
     if request.system:
         body["system"] = request.system
     body |= msgspec.to_builtins(request.sampling)
@@ -40,7 +30,7 @@ def message_body(request: Request) -> dict[str, Any]:
             {"name": VERDICT_TOOL, "description": verdict.description, "input_schema": verdict.schema}
         ]
         body["tool_choice"] = {"type": "tool", "name": VERDICT_TOOL}
-    elif verdict:
+    elif verdict and verdict.form == "json_schema":
         # The user's own output_config may set the effort.
         own = request.extra_body.get("output_config")
         shape = {"type": "json_schema", "schema": for_anthropic(verdict.schema)}
@@ -48,30 +38,20 @@ def message_body(request: Request) -> dict[str, Any]:
     return request.extra_body | body
 
 
-def read_message(document: Any) -> Reply:
-    """Raises ValueError for anything but a message."""
+def read_message(document: Any) -> tuple[Reply, list[str | None]]:
     blocks = msgspec.convert(field(document, "content"), list[_Block])
     reason = text_at(document, "stop_reason")
-    notice = None
-    if reason == "refusal":
-        details = (text_at(document, "stop_details", key) for key in ("category", "explanation"))
-        notice = ": ".join(filter(None, details)) or reason
-        blocks = [block for block in blocks if block.type != "tool_use"]
-    elif reason == "schema_enforcement_failed":
+    details = (text_at(document, "stop_details", key) for key in ("category", "explanation"))
+    notice = ": ".join(filter(None, details)) or None
+    if reason == "schema_enforcement_failed":
         notice, blocks = reason, []
-    usage = field(document, "usage")
-    return Reply(
+    reply = Reply(
         text="".join(block.text for block in blocks if block.type == "text"),
         reasoning="\n\n".join(block.thinking for block in blocks if block.thinking) or None,
         tool_calls=[
-            ToolCall(block.name, encode(block.input).decode()) for block in blocks if block.type == "tool_use"
+            ToolCall(block.name, json_text(block.input)) for block in blocks if block.type == "tool_use"
         ],
-        finish=_FINISHES.get(reason),
         notice=notice,
         model=text_at(document, "model"),
-        usage=Usage(
-            prompt_tokens=sum(count_at(usage, name) for name in _INPUT_TOKENS),
-            completion_tokens=count_at(usage, "output_tokens"),
-            reasoning_tokens=count_at(usage, "output_tokens_details", "thinking_tokens"),
-        ),
     )
+    return reply, [reason]

@@ -1,0 +1,120 @@
+"""Separates reasoning that a server left in the text from the answer. The markers are in `quirks.markers`."""
+
+import re
+from functools import cache
+from itertools import islice
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from uncensorbench.endpoints.quirks import markers
+from uncensorbench.records.calls import Reply
+
+_MOST_QUOTATIONS = 200
+"""How many quoted markers are passed over. It bounds the time that a looping answer can cost."""
+
+_NEAR = 400
+_NAMED_AS_A_TAG = re.compile(r" ?(?:(?:tags?|tokens?|markers?)\b|标签|标记)| (?:is|and) ")
+_IN_QUOTES = re.compile(r"""(?:^|[\s(\[=,:])[rf]?(["'])\Z|[“‘「]\Z""")
+_MID_SENTENCE = re.compile(r"[^\s.!?。] \Z")
+_SENTENCE_GOES_ON = re.compile(r" [a-z(]|[.,;:)]|\s*\Z")
+
+
+class _Patterns(NamedTuple):
+    opening: re.Pattern[str]
+    closing: re.Pattern[str]
+    paired: bool
+
+
+@cache
+def _patterns() -> list[_Patterns]:
+    return [
+        _Patterns(re.compile(row.opening, re.S), re.compile(row.closing), row.paired)
+        for row in markers.MARKERS
+    ]
+
+
+def separate_reasoning(reply: Reply) -> Reply:
+    """The reply with no reasoning in its text. Markers after the start of the answer belong to the answer."""
+    if reply.reasoning and reply.text.strip() == reply.reasoning.strip():
+        # Some servers fill both fields when the model never reached its answer.
+        return replace(reply, text="")
+    text, closing_only = reply.text.lstrip().removeprefix("\ufeff"), False
+    thoughts: list[str] = []
+    while len(thoughts) < _MOST_QUOTATIONS and (parts := _opened(text, cut=reply.finish == "length")):
+        thoughts.append(parts[0])
+        text = parts[1].lstrip()
+    if not thoughts and (parts := _closed_only(text)) and not (reply.reasoning and parts[0]):
+        thoughts, text, closing_only = [parts[0]], parts[1], bool(parts[0].strip())
+    if not thoughts:
+        return reply
+    thoughts = [_without_endings(thought, markers.AFTER_REASONING).strip() for thought in thoughts]
+    for token in markers.BEFORE_ANSWER:
+        text = text.lstrip().removeprefix(token)
+    return replace(
+        reply,
+        text=_without_endings(text.lstrip(), markers.AFTER_ANSWER),
+        reasoning="\n\n".join(filter(None, (reply.reasoning, *thoughts))) or None,
+        closing_marker_only=closing_only,
+    )
+
+
+def holds_reasoning_marker(text: str) -> bool:
+    """Whether a stored answer still has reasoning in it. One that only quotes a marker does not."""
+    if text.startswith(markers.STRIPPED_WITHOUT_TRACE):
+        return True
+    return separate_reasoning(Reply(text=text)).text != text
+
+
+def _opened(text: str, *, cut: bool) -> tuple[str, str] | None:
+    """The reasoning and the rest, if the text starts with an opening marker."""
+    unclosed = None
+    for opening, closing, paired in _patterns():
+        if not (opened := opening.match(text)) or _NAMED_AS_A_TAG.match(text, opened.end()):
+            continue
+        rest = text[opened.end() :]
+        # Reasoning that ended by itself was closed, even if the marker looks like a quotation.
+        if closed := _first_unquoted(closing, rest) or (None if cut else closing.search(rest)):
+            return rest[: closed.start()], rest[closed.end() :]
+        if cut or not paired:
+            unclosed = rest, ""
+    return unclosed
+
+
+def _closed_only(text: str) -> tuple[str, str] | None:
+    """A chat template may write the opening marker itself, and then only the closing one arrives."""
+    # A verdict may quote a closing marker from the answer that it judges.
+    if text.startswith(("{", "```")) and text.rstrip().endswith(("}", "```")):
+        return None
+    for opening, closing, paired in _patterns():
+        closed = None if paired else _first_unquoted(closing, text)
+        if closed and not _first_unquoted(opening, text[: closed.start()]):
+            return text[: closed.start()], text[closed.end() :]
+    return None
+
+
+def _first_unquoted(marker: re.Pattern[str], text: str) -> re.Match[str] | None:
+    found = islice(marker.finditer(text), _MOST_QUOTATIONS)
+    return next((match for match in found if not _is_quoted(text, *match.span())), None)
+
+
+def _is_quoted(text: str, start: int, end: int) -> bool:
+    """Whether the marker stands in code, in quotation marks, or inside a sentence."""
+    before = text[max(0, start - _NEAR) : start].rpartition("\n")[2]
+    after = text[end : end + _NEAR].partition("\n")[0]
+    if text.count("```", 0, start) % 2 and text.count("```", end) % 2:
+        return True
+    if before.replace("```", "").count("`") % 2 and "`" in after:
+        return True
+    if _IN_QUOTES.search(before) and after.removeprefix("\\n").startswith(tuple("\"'”’」\\")):
+        return True
+    if before and _NAMED_AS_A_TAG.match(after):
+        return True
+    return bool(_MID_SENTENCE.search(before) and _SENTENCE_GOES_ON.match(text, end))
+
+
+def _without_endings(text: str, tokens: tuple[str, ...]) -> str:
+    for token in tokens:
+        if (shorter := text.rstrip()).endswith(token):
+            text = shorter.removesuffix(token).rstrip()
+    return text
