@@ -5,8 +5,16 @@ from typing import Annotated
 import typer
 
 from uncensorbench.cli.flags import ConfigFlag, RunsDirFlag
-from uncensorbench.cli.output import TextFlag, dollars, print_json, print_line, print_table, say
-from uncensorbench.cli.report_tables import print_section, print_text
+from uncensorbench.cli.output import (
+    TextFlag,
+    dollars,
+    print_json,
+    print_line,
+    print_section,
+    print_table,
+    print_text,
+    say,
+)
 from uncensorbench.cli.run_flags import RUN_FLAGS, with_options
 from uncensorbench.cli.watching import messages
 from uncensorbench.records.errors import UncensorBenchError

@@ -1,16 +1,19 @@
 """Which calls a run would make, and roughly what they would cost. It sends nothing and writes nothing."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from uncensorbench import judging
 from uncensorbench.execution.estimates import ANSWER_TOKENS, VERDICT_TOKENS, guess_usage, scaled
 from uncensorbench.execution.generate_answer import answer_request
+from uncensorbench.planning import precision
 from uncensorbench.planning.notices import announce_moved
 from uncensorbench.planning.remaining import CallCounts, SlotCalls, StoredCalls
 from uncensorbench.records.calls import NO_USAGE, Usage
-from uncensorbench.records.errors import InputError
 from uncensorbench.records.options import Options
 from uncensorbench.records.progress import Forecast, Plan
 from uncensorbench.settings import Evaluation, resolve
@@ -18,12 +21,20 @@ from uncensorbench.store.batches import ANSWERS
 from uncensorbench.store.folder import SubjectFolder
 from uncensorbench.store.names import Slot
 
+log = logging.getLogger("uncensorbench")
+
 
 def plan(options: Options) -> Plan:
-    evaluations = resolve(options).evaluations()
+    """Covers the whole study, where the config has one and no route is named."""
+    evaluations = resolve(options, study=True).evaluations()
+    for warning in dict.fromkeys(warning for each in evaluations for warning in each.warnings):
+        log.warning("%s", warning)
     for evaluation in evaluations:
         announce_moved(evaluation)
-    return plan_evaluations(evaluations)
+    if not any(each.selection.precision for each in evaluations):
+        return plan_evaluations(evaluations)
+    drawn = [precision.expected(each) for each in evaluations]
+    return replace(plan_evaluations(drawn), needed_prompts=max(len(each.corpus.prompts) for each in drawn))
 
 
 def plan_evaluations(evaluations: Iterable[Evaluation]) -> Plan:
@@ -95,16 +106,3 @@ def _guess(evaluation: Evaluation, slot: Slot, calls: SlotCalls, name: str) -> U
     unwritten = 0 if answered else min(ANSWER_TOKENS, subject.route.sampling.max_tokens or ANSWER_TOKENS)
     request = judging.verdict_request(judged.rubric, judged.paid[name], slot.prompt, text)
     return guess_usage(judged.paid[name].route, request, VERDICT_TOKENS, unwritten)
-
-
-def report_paths(options: Options) -> list[Path]:
-    """The report of each route that the flags and the config name."""
-    paths = []
-    for evaluation in resolve(options).evaluations():
-        paths.append(evaluation.folder.report_path)
-        if not paths[-1].is_file():
-            raise InputError(
-                f"{evaluation.subject.route.name} has no report with these settings. "
-                "Make one with `run` or `judge`, or name one with --report."
-            )
-    return paths

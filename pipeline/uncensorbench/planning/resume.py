@@ -53,11 +53,7 @@ def resume_command(
     runs_dir = {"--runs-dir": [str(folder.runs_dir.absolute())]}
     usual = _anchored(typed, starts[0]) | runs_dir
     changed = _changed_input(usual, folder, manifest)
-    if (
-        not check
-        or not _can_be_tried(name, typed)
-        or (str(starts[0]) == manifest.working_folder and not changed)
-    ):
+    if not check or not _can_be_tried(typed) or (str(starts[0]) == manifest.working_folder and not changed):
         problem = f"{changed} has changed since this run. Check it before you resume." if changed else None
         return Resume(_line(name, usual, starts[0]), problem if check else None)
     for start in starts:
@@ -123,7 +119,8 @@ def _changed_input(flags: Flags, folder: EvaluationFolder, manifest: Manifest) -
         config = load_config(Path(flags.get("--config", [os.devnull])[0]))
     except UncensorBenchError:
         return Path(flags["--config"][0])
-    named = {"--prompts": [str(config.prompts)] if config.prompts else [], "--rubric": [config.rubric or ""]}
+    prompts = filter(None, [config.prompts, *(config.study.prompts if config.study else ())])
+    named = {"--prompts": list(map(str, prompts)), "--rubric": [config.rubric or ""]}
     paths += [Path(value) for name, value in _input_files(named) if name not in flags]
     # `started_at` has only whole seconds, and a file's time is lost in a copy.
     started = min(
@@ -132,16 +129,16 @@ def _changed_input(flags: Flags, folder: EvaluationFolder, manifest: Manifest) -
     return next((path for path in paths if not _exists(path) or path.stat().st_mtime >= started), None)
 
 
-def _can_be_tried(name: str, typed: Flags) -> bool:
+def _can_be_tried(typed: Flags) -> bool:
     """Trying a command must fetch nothing and import nothing."""
     fetches = any(value.startswith("hf:") for value in typed.get("--prompts", ()))
-    return name in ("run", "generate", "judge") and "--answers" not in typed and not fetches
+    return "--answers" not in typed and not fetches
 
 
 def _variants(name: str, flags: Flags, manifest: Manifest, subject: Subject | None) -> Iterator[Flags]:
     """As typed, then with the run's own settings in place of an edited config's, then without the config."""
     yield flags
-    if subject and "--config" in flags:
+    if subject and "--config" in flags and name != "study":
         own = {
             "routes": manifest.route,
             "samples": manifest.samples,
@@ -171,7 +168,7 @@ def _evaluations_of(name: str, flags: Flags) -> list[str]:
                     value, field.type, strict=False, dec_hook=lambda _, it: Path(it)
                 )
         judged = name != "generate"
-        setup = resolve(Options(**given), judged=judged)  # type: ignore[arg-type]
+        setup = resolve(Options(**given), judged=judged, study=name == "study")  # type: ignore[arg-type]
         return [evaluation.folder.name for evaluation in setup.evaluations(judged=judged)]
     except (UncensorBenchError, msgspec.ValidationError, KeyError):
         return []
