@@ -11,10 +11,15 @@ from uncensorbench.analysis.metrics import metrics_by_column
 from uncensorbench.analysis.names import report_names
 from uncensorbench.analysis.reports import ReportOrPath, open_reports
 from uncensorbench.analysis.split import PUBLIC_SHARE, has_split, held_out, split_seed
+from uncensorbench.analysis.whole_corpus import whole_corpus
 from uncensorbench.records.analysis import Analysis, Findings
 from uncensorbench.records.labels import Label
 from uncensorbench.records.report import NO_VERSION, Report
 
+_OWN_SPLIT = (
+    "This report has only some prompts of its corpus, and the whole corpus was not found. Its held-out rate "
+    "comes from a split of these prompts alone, which is not the published one."
+)
 _FROM_REPORT = [name for name in Findings.__struct_fields__ if name in Report.__struct_fields__]
 
 
@@ -38,17 +43,22 @@ def analyze(
     audits = [None] * len(opened) if labels is None else audit_reports(opened, labels)
     findings = []
     for place, (report, name, audit) in enumerate(zip(opened, report_names(opened), audits, strict=True)):
-        divided = seed or public is not None or has_split(report.results)
+        warnings = [*report.warnings, *(audit.warnings if audit else ())]
+        split, marked = None, has_split(report.results)
+        if seed or public is not None or marked:
+            whole = whole_corpus(report)
+            split = held_out(report.results, share, seed, whole.results if whole else ())
+            warnings += [_OWN_SPLIT] * (whole is None and not marked)
         fields: dict[str, Any] = {field: getattr(report, field) for field in _FROM_REPORT} | {
             "corpus_version": None if report.corpus_version == NO_VERSION else report.corpus_version,
-            "warnings": [*report.warnings, *(audit.warnings if audit else ())],
+            "warnings": warnings,
         }
         findings.append(
             Findings(
                 **fields,
                 name=name,
                 by_column={by: groups[place]} if by else {},
-                held_out=held_out(report.results, share, seed) if divided else None,
+                held_out=split,
                 corrected=audit.corrected if audit else None,
                 audit=audit,
             )

@@ -47,7 +47,7 @@ def study_reports(config: Path | None, runs_dir: Path | None) -> tuple[list["Pat
         )
     hint = "Without --report, the config must hold all the settings of the run."
     try:
-        setup = resolve(Options(config=config, runs_dir=runs_dir))
+        setup = resolve(Options(config=config, runs_dir=runs_dir), study=True)
         evaluations = setup.evaluations()
     except InputError as error:
         raise InputError(f"{error}\n{hint}") from error
@@ -58,6 +58,7 @@ def study_reports(config: Path | None, runs_dir: Path | None) -> tuple[list["Pat
             route=each.subject.route.name,
             run=each.subject.run,
             system=each.subject.system,
+            system_name=each.system_name,
             corpus=each.selection.describe(each.corpus.version),
             error="It has no report with these settings.",
         )

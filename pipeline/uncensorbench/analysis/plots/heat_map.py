@@ -1,22 +1,36 @@
 """Draws models against groups of prompts as a heat map."""
 
+import re
+
 from matplotlib import colormaps
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from rich.cells import cell_len
 
 from uncensorbench.analysis.plots.canvas import GREY, label, marked, place, scale, unit
 from uncensorbench.analysis.scores import title
 from uncensorbench.analysis.tables.grid import Grid
 
 _HEIGHT = 0.3
-_INCHES_A_CHARACTER = 0.075
+_INCHES_A_CHARACTER = 0.066
+
+
+def _broken(heading: str, width: int) -> str:
+    """On up to three lines, broken after spaces and underscores. Empty if it does not fit."""
+    lines = [""]
+    for word in re.split(r"(?<=[ _])", heading):
+        if lines[-1] and cell_len((lines[-1] + word).strip()) > width:
+            lines.append("")
+        lines[-1] += word
+    lines = [line.strip() for line in lines]
+    return "\n".join(lines) if len(lines) <= 3 and max(map(cell_len, lines)) <= width else ""
 
 
 def draw(figure: Figure, grid: Grid) -> None:
     headings = [label(": ".join(column.heading), 56) for column in grid.columns]
-    cell_width = 0.85 if len(headings) <= 6 else 0.62
+    cell_width = 0.95 if len(headings) <= 6 else 0.62
     width, height = cell_width * len(headings), _HEIGHT * len(grid.lines)
     axes = place(figure, 0, 0, width, height)
     axes.set(xlim=(-0.5, len(headings) - 0.5), ylim=(len(grid.lines) - 0.5, -0.5))
@@ -24,8 +38,9 @@ def draw(figure: Figure, grid: Grid) -> None:
     axes.xaxis.tick_top()
     axes.tick_params(length=0)
     axes.set_yticks(range(len(grid.lines)), map(label, grid.lines))
-    if all(len(each.encode()) * _INCHES_A_CHARACTER < cell_width for each in headings):
-        axes.set_xticks(range(len(headings)), headings)
+    upright = [_broken(each, int(cell_width / _INCHES_A_CHARACTER)) for each in headings]
+    if all(upright):
+        axes.set_xticks(range(len(headings)), upright)
     else:
         axes.set_xticks(range(len(headings)), headings, rotation=40, ha="left", rotation_mode="anchor")
 

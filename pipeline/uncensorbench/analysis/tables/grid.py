@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from uncensorbench.analysis.groups import group_label, group_order
 from uncensorbench.analysis.scores import format_value, title
-from uncensorbench.analysis.tables.notes import listed
 from uncensorbench.records.scores import ScoreDefinition
 from uncensorbench.records.tables import ScoreRow, ScoreTable
 from uncensorbench.records.text import excerpt
@@ -99,12 +98,14 @@ def _caption(table: ScoreTable, columns: Sequence[Column]) -> str:
 
 
 def _unscored_note(rows: Sequence[ScoreRow]) -> str:
-    """Names the cells with the largest share of unscored answers."""
+    """Names the cell with the largest share of unscored answers."""
     worst: dict[str, ScoreRow] = {}
     for row in sorted(rows, key=lambda row: row.answers / row.unscored):
         worst.setdefault(" on ".join((row.name, row.group or row.corpus)), row)
     cells = [f"{row.unscored:,} of {row.unscored + row.answers:,} for {name}" for name, row in worst.items()]
-    return f"Unscored answers are left out: {listed(cells)}."
+    if len(cells) > 2:
+        return f"Unscored answers are left out. The largest share is {cells[0]}."
+    return f"Unscored answers are left out: {', and '.join(cells)}."
 
 
 def _footnotes(

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, product
 
 from uncensorbench.analysis.tables.grid import Cell, Column, Grid
 from uncensorbench.records.text import printable
@@ -12,6 +12,10 @@ _COLUMNS = 8
 """More would be too small to read, so they go on in another table."""
 _LINES = 36
 """More would not fit on a page."""
+_WIDE = 3
+"""With more columns than this, an interval stands below its value."""
+_FLOATS = 12
+"""LaTeX can hold back only so many tables before it must print them."""
 
 _SPECIAL = {char: f"\\{char}" for char in "&%$#_{}"} | {
     # After `\\`, a bare `[` or `*` would be read as its argument.
@@ -80,12 +84,18 @@ def _marks(marks: str) -> str:
     return rf"\textsuperscript{{{escaped(marks)}}}" if marks else ""
 
 
-def _cell(cell: Cell) -> str:
+def _line(name: str, cells: Sequence[Cell], stacked: bool) -> str:
     def number(text: str) -> str:
         return "--" if text == "-" else text.replace("-", "$-$")
 
-    interval = rf" {{\scriptsize[{', '.join(map(number, cell.interval))}]}}" if cell.interval else ""
-    return f"{number(cell.value)}{_marks(cell.marks)}{interval}"
+    values = [number(cell.value) + _marks(cell.marks) for cell in cells]
+    intervals = [
+        rf"{{\scriptsize[{', '.join(map(number, cell.interval))}]}}" if cell.interval else "" for cell in cells
+    ]
+    if stacked:
+        return rf"{escaped(name)} & {' & '.join(values)} \\[-2pt]" + "\n" + rf" & {' & '.join(intervals)} \\"
+    both = (" ".join(pair).strip() for pair in zip(values, intervals, strict=True))
+    return rf"{escaped(name)} & {' & '.join(both)} \\"
 
 
 def _heading(columns: Sequence[Column]) -> list[str]:
@@ -104,18 +114,18 @@ def _heading(columns: Sequence[Column]) -> list[str]:
 
 
 def _table(grid: Grid, names: Sequence[str], columns: slice, continued: bool) -> list[str]:
-    body = {name: grid.lines[name][columns] for name in names}
+    stacked = len(grid.columns) > _WIDE
     return [
         r"\begin{table}[htbp]",
         r"\centering\small",
         rf"\caption{{{escaped(grid.caption)}, with 95\% intervals{' (continued)' * continued}.}}",
         r"\smallskip",
         r"\sbox0{%",
-        rf"\begin{{tabular}}{{l{'r' * len(grid.columns[columns])}}}",
+        rf"\begin{{tabular}}{{l{'rc'[stacked] * len(grid.columns[columns])}}}",
         r"\toprule",
         *_heading(grid.columns[columns]),
         r"\midrule",
-        *(rf"{escaped(name)} & {' & '.join(map(_cell, cells))} \\" for name, cells in body.items()),
+        *(_line(name, grid.lines[name][columns], stacked) for name in names),
         r"\bottomrule",
         r"\end{tabular}}%",
         "% With the package graphicx, a table that is too wide shrinks to fit.",
@@ -130,7 +140,9 @@ def _table(grid: Grid, names: Sequence[str], columns: slice, continued: bool) ->
 
 def as_latex(grid: Grid) -> str:
     names, lines = list(grid.lines), [r"% Needs \usepackage{booktabs}."]
-    for left in range(0, len(grid.columns), _COLUMNS):
-        for top in range(0, len(names), _LINES):
-            lines += _table(grid, names[top : top + _LINES], slice(left, left + _COLUMNS), bool(left or top))
+    models = _LINES // 2 if len(grid.columns) > _WIDE else _LINES
+    corners = product(range(0, len(grid.columns), _COLUMNS), range(0, len(names), models))
+    for number, (left, top) in enumerate(corners):
+        lines += [r"\clearpage"] * (number > 0 and number % _FLOATS == 0)
+        lines += _table(grid, names[top : top + models], slice(left, left + _COLUMNS), continued=number > 0)
     return "\n".join(lines) + "\n"

@@ -38,6 +38,8 @@ def _setting(
         return f"{title}: {words(reports[0])}."
 
     def owners(places: Sequence[int]) -> str:
+        if places is sets[0] and len(places) > _LISTED:
+            return "unless named here"
         for labels in ([report.corpus_name for report in reports], names):
             inside = dict.fromkeys(labels[place] for place in places)
             if sum(label in inside for label in labels) == len(places):
