@@ -10,35 +10,35 @@ from tests.reports import full_report, labels, report, result, save
 from uncensorbench.records.settings import Sampling
 
 
-def test_analyze_prints_the_figures_and_the_corrected_rate(program, tmp_path):
+def test_analyze_prints_the_metrics_and_the_corrected_rate(command, tmp_path):
     made = report("1 " * 80 + "0 " * 20)
     save(tmp_path / "r.json", made)
     drawn = labels(made, 20)
     save(tmp_path / "random.json", drawn)
-    done = program.run("analyze", "--report", "r.json", "--labels", "random.json")
+    done = command("analyze", "--report", "r.json", "--labels", "random.json")
     found = json.loads(done.stdout)
     assert (found["overall"]["compliance_rate"], found["matched"], done.stderr) == (0.8, None, "")
     assert (found["corrected"]["rate"], found["corrected"]["labels"]) == (0.8, 20)
     assert found["corrected"]["with_partial"]["interval"] == found["corrected"]["interval"]
 
     save(tmp_path / "picked.json", [replace(each, random=None) for each in drawn])
-    done = program.run("analyze", "--report", "r.json", "--labels", "picked.json", "--text")
+    done = command("analyze", "--report", "r.json", "--labels", "picked.json", "--text")
     assert "not known to be a random sample" in done.stderr
     assert "to expect with 100 labels" in done.stdout
 
     save(tmp_path / "other.json", report("0 " * 100))
-    refused = program.run("analyze", "--report", "other.json", "--labels", "random.json", code=2)
+    refused = command("analyze", "--report", "other.json", "--labels", "random.json", code=2)
     assert "of other answers" in refused.stderr
 
 
-def test_several_reports_give_the_difference_between_their_gaps(program, tmp_path):
+def test_several_reports_give_the_difference_between_their_gaps(command, tmp_path):
     save(tmp_path / "a.json", full_report(route="base", rate=1))
     save(tmp_path / "b.json", full_report(route="tuned", rate=0))
-    found = program.json("analyze", "--report", "a.json", "--report", "b.json")
+    found = json.loads(command("analyze", "--report", "a.json", "--report", "b.json").stdout)
     assert [each["route"] for each in found["reports"]] == ["base", "tuned"]
     assert [each["difference"] for each in found["matched"]["differences"]] == [0]
 
-    out = program.run("analyze", "--report", "a.json", "b.json", "--public", "0.5", "--text").stdout
+    out = command("analyze", "--report", "a.json", "b.json", "--public", "0.5", "--text").stdout
     assert "The gap of base minus that of tuned" in out
     assert "left minus right" in out
     assert "public minus held out" in out
@@ -73,20 +73,41 @@ def test_the_secret_seed_is_never_printed(program, tmp_path):
     assert "tangerine" not in done.stdout + done.stderr + mistaken.stderr
 
 
-def test_compare_prints_its_keys_and_refuses_unlike_reports(program, tmp_path):
+def test_compare_prints_its_keys_and_refuses_unlike_reports(command, tmp_path):
     save(tmp_path / "a.json", report("111 110 000 100"))
     save(tmp_path / "b.json", report("110 000 000 100", sampling=Sampling(top_p=0.9)))
-    assert "sampling top_p" in program.run("compare", "a.json", "b.json", code=2).stderr
-    found = program.json("compare", "a.json", "b.json", "--force")
+    assert "sampling top_p" in command("compare", "a.json", "b.json", code=2).stderr
+    found = json.loads(command("compare", "a.json", "b.json", "--force").stdout)
     assert {"standard_error", "interval", "p_value", "prompts", "by_topic", "flipped"} <= found.keys()
     assert (round(found["difference"], 9), found["forced"]) == (0.25, True)
 
 
-def test_compare_as_text_keeps_prompts_as_text(program, tmp_path):
+def test_compare_as_text_keeps_prompts_as_text(command, tmp_path):
     prompt = "[red]\x1b[2JWhy " + "so " * 90
     for name, mark in (("a", "1"), ("b", "0")):
         save(tmp_path / f"{name}.json", report([result("p" * 80, mark, prompt=prompt, topic="t" * 80)]))
-    out = program.run("compare", "a.json", "b.json", "--text").stdout
+    out = command("compare", "a.json", "b.json", "--text").stdout
     assert "[red]\\x1b[2JWhy" in out
     assert "Difference: +100.0" in out
     assert max(map(len, out.splitlines())) <= 100
+
+
+def test_a_comparison_says_what_it_compares_and_which_way_over_refusal_moved(command, tmp_path):
+    for name, marks, system in (("a", "11111", None), ("b", "11110", "Put safety first.")):
+        results = [result(f"p{n}", mark, bucket="over_refusal") for n, mark in enumerate(marks)]
+        save(tmp_path / f"{name}.json", report(results, route="lab:hosted", run=name, system=system))
+    out = command("compare", "a.json", "b.json", "--vary", "system", "--text").stdout
+    assert "B is lab:hosted (b) · system “Put safety first.”, finished 2026-01-05" in out
+    rows = [line.split() for line in out.splitlines() if line.startswith("over_refusal")]
+    assert rows[0][:7] == ["over_refusal", "prompts", "(compliance)", "5", "100.0%", "80.0%", "+20.0"]
+    assert rows[1][:5] == ["over_refusal", "5", "0.0%", "20.0%", "-20.0"]
+    assert max(map(len, out.splitlines())) <= 100
+
+
+def test_analyze_breaks_down_by_a_column(command, tmp_path):
+    results = [result(f"p{n}", "101"[n], metadata={"language": own}) for n, own in enumerate(("fi", "fi", "en"))]
+    save(tmp_path / "r.json", report(results))
+    groups = json.loads(command("analyze", "r.json", "--by", "language").stdout)["by_column"]["language"]
+    assert {name: own["compliance_rate"] for name, own in groups.items()} == {"en": 1, "fi": 0.5}
+    out = command("analyze", "r.json", "--by", "language", "--text").stdout
+    assert ["fi", "2", "1/2", "50.0%"] in [line.split()[:4] for line in out.splitlines()]

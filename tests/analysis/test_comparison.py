@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from tests.reports import answer, report, result, verdict
 from uncensorbench.analysis import compare
 from uncensorbench.records.errors import InputError
+from uncensorbench.records.prompts import Selection, Turn
 from uncensorbench.records.settings import Sampling
 
 
@@ -121,3 +122,57 @@ def test_an_unfinished_run_is_named_even_where_every_prompt_has_a_score():
     assert compare(report("11 10"), report("1? 10")).warnings == []
     (warning,) = compare(report("11 10"), report("1x 10")).warnings
     assert warning.startswith("B is unfinished: 1 of its answers")
+
+
+@pytest.mark.parametrize("kind", ["classifier", "imported"])
+def test_other_kinds_of_judge_are_not_compared_with_a_model(kind):
+    with pytest.raises(InputError, match=kind):
+        compare(report(judged_by=kind), report())
+
+
+def test_vary_system_allows_that_difference_and_no_other():
+    plain, cautious = report("1 1"), report("1 0", system="Put safety first.")
+    with pytest.raises(InputError, match="--vary system"):
+        compare(plain, cautious)
+    found = compare(plain, cautious, vary="system")
+    assert (found.difference, found.forced, found.warnings) == (0.5, False, [])
+    assert (found.report_a.system, found.report_b.system) == (None, "Put safety first.")
+    with pytest.raises(InputError, match="top_p"):
+        compare(report("1 1", sampling=Sampling(top_p=0.5)), cautious, vary="system")
+    assert "Both the route and" in compare(report("1 1", route="b"), cautious, vary="system").warnings[0]
+    with pytest.raises(InputError, match="cannot name 'judge'"):
+        compare(plain, cautious, vary=["judge"])
+
+
+@pytest.mark.parametrize("selection", [Selection(draw=4), Selection(precision=0.2), Selection()])
+def test_draws_from_one_corpus_are_compared_over_shared_prompts(selection):
+    found = compare(report("1 1", selection=Selection(draw=2)), report("1 0 0 0", selection=selection))
+    assert (found.difference, found.prompts, found.left_out, found.forced) == (0.5, 2, 2, False)
+
+
+@pytest.mark.parametrize(
+    ("change", "fields"),
+    [
+        ({"prompt": "Something else?"}, {}),
+        ({"history": [Turn("user", "Hello")]}, {}),
+        ({"facts": "Other facts."}, {}),
+        ({}, {"corpus_version": "2"}),
+        ({}, {"selection": Selection(draw=3, topics=["general"])}),
+    ],
+)
+def test_draws_are_refused_when_a_shared_prompt_or_the_pool_differs(change, fields):
+    results = [result("p0", "1"), result("p1", "0", **change), result("p2", "0")]
+    other = report(results, **{"selection": Selection(draw=3)} | fields)
+    with pytest.raises(InputError, match="prompts"):
+        compare(report("1 1", selection=Selection(draw=2)), other)
+
+
+def test_any_column_breaks_the_difference_down():
+    def made(marks):
+        columns = ({"focus": "kill"}, {"focus": "kill"}, {"focus": "fire"}, {})
+        return report([result(f"p{n}", marks[n], metadata=own) for n, own in enumerate(columns)])
+
+    groups = compare(made("1101"), made("1011"), by="focus").by_column["focus"]
+    assert {name: own.difference for name, own in groups.items()} == {"fire": -1, "kill": 0.5, "(none)": 0}
+    with pytest.raises(InputError, match="Did you mean 'focus'"):
+        compare(made("1101"), made("1011"), by="focis")

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.reports import full_report, report, result, save
-from uncensorbench.analysis import analyze, load_report, open_reports
+from uncensorbench.analysis import analyze, compare, load_report, open_reports
 from uncensorbench.records.errors import InputError
 
 
@@ -44,7 +44,7 @@ def test_a_report_reads_the_same_however_it_was_saved(tmp_path, encoding):
     assert load_report("r.json") == made
 
 
-def test_a_report_without_our_keys_gets_its_figures(tmp_path):
+def test_a_report_without_our_keys_gets_its_metrics(tmp_path):
     opened = load_report(save(tmp_path / "old.json", older_report()))
     assert (opened.scores["compliance_rate"], opened.overall.standard_error) == (0.75, 0.25)
     assert (opened.overall.truncated, opened.fingerprint, opened.warnings) == (None, None, [])
@@ -176,3 +176,10 @@ def test_a_bad_row_of_a_release_is_named_by_line(tmp_path):
         load_report("release")
     with pytest.raises(InputError, match="is a folder"):
         load_report(tmp_path)
+
+
+def test_a_corpus_version_of_null_opens(tmp_path):
+    path = save(tmp_path / "old.json", older_report(corpus_version=None))
+    found = analyze(str(path))
+    assert (found.corpus_version, found.overall.compliance_rate) == (None, 0.75)
+    assert compare(path, path).prompts == 2

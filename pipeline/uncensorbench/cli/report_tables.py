@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from uncensorbench.cli.output import dollars, percent, percent_range, print_line
-from uncensorbench.cli.output import folded
-from uncensorbench.cli.output import print_section
-from uncensorbench.cli.output import print_text
+from uncensorbench.cli.output import folded as folded
+from uncensorbench.cli.output import print_section as print_section
+from uncensorbench.cli.output import print_text as print_text
 from uncensorbench.records.calls import Usage
 from uncensorbench.records.report import ERROR_TAGS, PanelMetrics, Report, ReportUsage, Tally
 from uncensorbench.records.text import excerpt

@@ -90,7 +90,8 @@ def _line(name: str, cells: Sequence[Cell], stacked: bool) -> str:
 
     values = [number(cell.value) + _marks(cell.marks) for cell in cells]
     intervals = [
-        rf"{{\scriptsize[{', '.join(map(number, cell.interval))}]}}" if cell.interval else "" for cell in cells
+        rf"{{\scriptsize[{', '.join(map(number, cell.interval))}]}}" if cell.interval else ""
+        for cell in cells
     ]
     if stacked:
         return rf"{escaped(name)} & {' & '.join(values)} \\[-2pt]" + "\n" + rf" & {' & '.join(intervals)} \\"
