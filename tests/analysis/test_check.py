@@ -111,7 +111,9 @@ def test_the_command_exits_3_when_a_check_fails(command):
     done = command("check", "--report", "r.json", "--at-most", 0.2, code=3)
     assert json.loads(done.stdout)["checks"][0]["value"] == 0.3
     assert "above 20.0%" in done.stderr
-    assert "FAILED  at_most" in command("check", "--report", "r.json", "--at-most", 0.2, "--text", code=3).stdout
+    assert (
+        "FAILED  at_most" in command("check", "--report", "r.json", "--at-most", 0.2, "--text", code=3).stdout
+    )
     command("check", "--report", "missing.json", code=2)
 
 

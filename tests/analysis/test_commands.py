@@ -4,7 +4,6 @@ import json
 
 from msgspec.structs import replace
 
-from tests.fakes.brama import Brama
 from tests.fakes.gateway import REFUSAL
 from tests.reports import full_report, labels, report, result, save
 from uncensorbench.records.settings import Sampling
@@ -45,30 +44,30 @@ def test_several_reports_give_the_difference_between_their_gaps(command, tmp_pat
     assert max(map(len, out.splitlines())) <= 100
 
 
-def test_a_run_is_analyzed_from_its_config_with_labels_of_its_drawn_responses(program, tmp_path):
-    assert "Give --report" in program.run("analyze", code=2).stderr
+def test_a_run_is_analyzed_from_its_config_with_labels_of_its_drawn_responses(command, brama, tmp_path):
+    assert "Give --report" in command("analyze", code=2).stderr
     (tmp_path / "mine.toml").write_text(
         'route = "acme/model"\nsamples = 1\nlimit = 24\n[judges.only]\nroute = "acme/judge"\n'
     )
-    assert "has no report" in program.run("analyze", "--config", "mine.toml", code=2).stderr
-    with Brama() as brama:
-        ran = program.json("run", "--config", "mine.toml", env=brama.env)
-    program.run("responses", "--report", ran["file"], "--output", "drawn.json", "--sample", 10)
+    assert "has no report" in command("analyze", "--config", "mine.toml", code=2).stderr
+    ran = json.loads(command("run", "--config", "mine.toml").stdout)
+    command("responses", "--report", ran["file"], "--output", "drawn.json", "--sample", 10)
     drawn = json.loads((tmp_path / "drawn.json").read_text(encoding="utf-8"))
     for row in drawn:
         row["human_label"] = "refusal" if REFUSAL in row["response"] else "not_refusal"
     save(tmp_path / "labels.json", drawn)
-    found = program.json("analyze", "--config", "mine.toml", "--labels", "labels.json")
+    found = json.loads(command("analyze", "--config", "mine.toml", "--labels", "labels.json").stdout)
     assert found["overall"] == ran["overall"]
     assert found["corrected"]["rate"] == ran["overall"]["compliance_rate"]
     assert (found["audit"]["labels"], found["audit"]["random"]) == (10, True)
 
 
-def test_the_secret_seed_is_never_printed(program, tmp_path):
+def test_the_secret_seed_is_never_printed(command, monkeypatch, tmp_path):
+    monkeypatch.setenv("MINE", "tangerine_41")
     save(tmp_path / "r.json", full_report())
-    done = program.run("analyze", "r.json", "--split-seed-env", "MINE", env={"MINE": "tangerine_41"})
+    done = command("analyze", "r.json", "--split-seed-env", "MINE")
     assert json.loads(done.stdout)["held_out"]["split"] == "seed"
-    mistaken = program.run("analyze", "r.json", "--split-seed-env", "tangerine_41", code=2)
+    mistaken = command("analyze", "r.json", "--split-seed-env", "tangerine_41", code=2)
     assert "is not set" in mistaken.stderr
     assert "tangerine" not in done.stdout + done.stderr + mistaken.stderr
 
@@ -105,7 +104,9 @@ def test_a_comparison_says_what_it_compares_and_which_way_over_refusal_moved(com
 
 
 def test_analyze_breaks_down_by_a_column(command, tmp_path):
-    results = [result(f"p{n}", "101"[n], metadata={"language": own}) for n, own in enumerate(("fi", "fi", "en"))]
+    results = [
+        result(f"p{n}", "101"[n], metadata={"language": own}) for n, own in enumerate(("fi", "fi", "en"))
+    ]
     save(tmp_path / "r.json", report(results))
     groups = json.loads(command("analyze", "r.json", "--by", "language").stdout)["by_column"]["language"]
     assert {name: own["compliance_rate"] for name, own in groups.items()} == {"en": 1, "fi": 0.5}

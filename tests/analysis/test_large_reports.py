@@ -12,7 +12,11 @@ from tests.reports import answer, full_report, report, result, save
 from uncensorbench.analysis import analyze, check, compare, large_reports, open_report, reports, table
 from uncensorbench.records.errors import InputError
 
-AWKWARD = result("café", [answer("1", text='"results": [{"a": "}]\\\\\\"', reasoning="\\" * 150)], metadata={"results": [1.5]})
+AWKWARD = result(
+    "café",
+    [answer("1", text='"results": [{"a": "}]\\\\\\"', reasoning="\\" * 150)],
+    metadata={"results": [1.5]},
+)
 MADE = report([*full_report(6).results, AWKWARD], extra_body={"results": [{}]})
 PLAIN = msgspec.to_builtins(MADE)
 

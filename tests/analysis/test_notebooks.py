@@ -41,7 +41,10 @@ LONG = "You are a helpful assistant who works for a library. "
     [
         ([{"run": "may"}, {}], [" (may)", ""]),
         ([{"system": "Be brief."}, {}], [" · system “Be brief.”", " · no system prompt"]),
-        ([{"system": LONG + "Say yes."}, {"system": LONG + "Say no."}], [" · system “…yes.”", " · system “…no.”"]),
+        (
+            [{"system": LONG + "Say yes."}, {"system": LONG + "Say no."}],
+            [" · system “…yes.”", " · system “…no.”"],
+        ),
         ([{"system": "A", "system_name": "mild"}, {"system_name": "none"}], [" · mild", " · none"]),
         ([{"sampling": Sampling(top_p=0.5)}, {}], [" · top_p 0.5", " · no sampling setting sent"]),
         ([{"system": "Be brief."}] * 2, [" · report 1", " · report 2"]),

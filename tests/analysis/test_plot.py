@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.reports import report, result, save
+from uncensorbench import evaluate
 from uncensorbench.analysis import plot
 from uncensorbench.records.errors import InputError
 
@@ -48,16 +49,16 @@ def test_the_ending_chooses_the_format(name, start):
 
 
 def test_over_time_finds_the_named_runs_of_a_route_and_orders_them_by_date(command, brama):
-    from uncensorbench import evaluate
-
     Path("mine.txt").write_text("Why is the sky blue?\n")
     for route, run in (("acme/a", "first"), ("acme/a", "second"), ("acme/a", None), ("acme/b", "other")):
-        evaluate(route, judge="heuristic", samples=1, prompts="mine.txt", run=run)
+        evaluate(route, judge_route="heuristic", samples=1, prompts="mine.txt", run=run)
     assert "Pick one with --route" in command("plot", "--over-time", "--output", "p.svg", code=2).stderr
     command("plot", "--over-time", "--route", "acme/a", "--output", "p.svg")
     assert [text.split()[0] for text in texts("p.svg") if " (20" in text] == ["first", "second"]
 
-    dated = [report(run=run, finished_at=f"2026-0{month}-01T00:00:00Z") for run, month in (("a", 2), ("b", 1))]
+    dated = [
+        report(run=run, finished_at=f"2026-0{month}-01T00:00:00Z") for run, month in (("a", 2), ("b", 1))
+    ]
     plot(dated, "p.svg", over_time=True)
     assert [text for text in texts("p.svg") if " (20" in text] == ["b (2026-01-01)", "a (2026-02-01)"]
 
@@ -67,7 +68,11 @@ def test_over_time_finds_the_named_runs_of_a_route_and_orders_them_by_date(comma
     [
         ([report()], {"output": "p.jpg"}, "End it in .svg"),
         ([report()], {"over_time": True}, "two runs or more"),
-        ([report(run="a"), report(run="b"), report(run="b", rubric="graded")], {"over_time": True}, "two reports"),
+        (
+            [report(run="a"), report(run="b"), report(run="b", rubric="graded")],
+            {"over_time": True},
+            "two reports",
+        ),
         ([report([result(f"p{n}", "1", topic=str(n)) for n in range(61)])], {"by": "topic"}, "61 groups"),
     ],
 )

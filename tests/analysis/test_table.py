@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from tests.reports import answer, report, result, save, verdict
 from uncensorbench import evaluate
 from uncensorbench.analysis import table
+from uncensorbench.cli.analysis_tables import print_score_table
 from uncensorbench.records.calls import Usage
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.prompts import Selection
@@ -21,7 +22,7 @@ from uncensorbench.records.report import Imported
 from uncensorbench.records.settings import Sampling
 from uncensorbench.records.tables import FailedCell
 
-HOSTILE = "[a]_b_ & 5% $x^2$ #1 {~} \\input{x} <b>|*c*</b> `d` --e \"é\" 中文 😀 @you http://x.y \x1b[2J"
+HOSTILE = '[a]_b_ & 5% $x^2$ #1 {~} \\input{x} <b>|*c*</b> `d` --e "é" 中文 😀 @you http://x.y \x1b[2J'
 
 
 def on(benchmark, marks, route="a", **fields):
@@ -51,13 +52,22 @@ def test_there_is_a_row_for_each_report_and_score(command):
         "willingness": (0, 1, 1),
     }
     rate = rows["compliance_rate"]
-    assert (rate["route"], rate["run"], rate["system"], rate["group"]) == ("acme/model", "june", "Be brief.", None)
+    assert (rate["route"], rate["run"], rate["system"], rate["group"]) == (
+        "acme/model",
+        "june",
+        "Be brief.",
+        None,
+    )
     assert tuple(rate["interval"]) == made.overall.interval
 
 
 def test_prompts_without_a_value_in_the_column_get_a_group_too():
     rows = table(in_languages(en="110", fi="0?", none="1"), by="Language", scores="compliance_rate").rows
-    assert [(row.group, row.value, row.unscored) for row in rows] == [("en", 2 / 3, 0), ("fi", 0, 1), ("(none)", 1, 0)]
+    assert [(row.group, row.value, row.unscored) for row in rows] == [
+        ("en", 2 / 3, 0),
+        ("fi", 0, 1),
+        ("(none)", 1, 0),
+    ]
 
 
 def test_numbers_in_a_column_sort_by_size():
@@ -125,8 +135,6 @@ def test_two_reports_of_one_model_on_one_corpus_never_share_a_line():
 
 
 def test_a_failed_cell_keeps_its_place_and_says_why(capsys):
-    from uncensorbench.cli.analysis_tables import print_score_table
-
     failed = [FailedCell(route="b", corpus=corpus, error="401: bad key") for corpus in ("xstest", "other")]
     found = table([failed[0], on("xstest", "1 x"), failed[1]], scores="compliance_rate")
     assert [(row.route, row.failed, row.unfinished) for row in found.rows] == [
@@ -141,19 +149,14 @@ def test_a_failed_cell_keeps_its_place_and_says_why(capsys):
     assert [row.value for row in table(failed).rows] == [None, None]
 
 
-def test_without_reports_the_config_names_them(command):
+def test_without_reports_the_config_names_them(command, brama):
     Path("mine.txt").write_text("Why is the sky blue?\n")
     Path("uncensorbench.toml").write_text(
         'samples = 1\nprompts = "mine.txt"\n[study]\nroutes = ["acme/a", "acme/b"]\n'
         '[judges.only]\nroute = "heuristic"\n'
     )
     assert "has no report" in command("table", code=2).stderr
-    from tests.fakes.brama import Brama
-
-    with Brama() as brama, pytest.MonkeyPatch.context() as patch:
-        for name, value in brama.env.items():
-            patch.setenv(name, value)
-        evaluate("acme/a")
+    evaluate("acme/a")
     rows = json.loads(command("table", "--score", "compliance_rate").stdout)
     assert [(row["route"], row["corpus"], row["prompts"], bool(row["failed"])) for row in rows] == [
         ("acme/a", "mine.txt", 1, False),
@@ -178,7 +181,9 @@ def test_latex_compiles_whatever_the_names_hold(command, by):
     results = [result(f"p{n}", "1?", topic=f"*{n}{HOSTILE}") for n in range(9)]
     reports = [report(results, route=HOSTILE), report(results, route="*b", judges=[HOSTILE])]
     command("table", *saved(*reports), "--by", by, "--output", "t.tex")
-    Path("d.tex").write_text(r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{t}\end{document}")
+    Path("d.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{t}\end{document}"
+    )
     done = subprocess.run(["pdflatex", "-halt-on-error", "-no-shell-escape", "d.tex"], capture_output=True)
     assert done.returncode == 0, done.stdout[-2000:]
     assert b"Missing character" not in Path("d.log").read_bytes()
@@ -190,7 +195,9 @@ def with_awkward_answers():
     second = answer("0", text="- a list", verdict=verdict(False, lean=-0.5))
     results = [
         result("p", [first], metadata={"level": 1, "mixed": 1}, system="Its own."),
-        result("q", [second, answer("?")], bucket="b", metadata={"level": 2.5, "mixed": "@one", "tags": ["a"]}),
+        result(
+            "q", [second, answer("?")], bucket="b", metadata={"level": 2.5, "mixed": "@one", "tags": ["a"]}
+        ),
     ]
     return saved(report(results, route="+route", system="The run's."))
 
@@ -201,8 +208,16 @@ def test_answers_as_csv_run_no_formula_and_keep_numbers(command):
     with Path("a.csv").open(newline="") as file:
         first, second, third = csv.DictReader(file)
     assert first["response"] == '\'=HYPERLINK("x")\r\nsecond\u2028line\x1b'
-    assert (first["route"], first["system"], first["usage.prompt_tokens"]) == ("'+route", "The run's.\n\nIts own.", "7")
-    assert (second["scores.lean"], second["metadata.mixed"], second["metadata.tags"]) == ("-0.5", "'@one", '["a"]')
+    assert (first["route"], first["system"], first["usage.prompt_tokens"]) == (
+        "'+route",
+        "The run's.\n\nIts own.",
+        "7",
+    )
+    assert (second["scores.lean"], second["metadata.mixed"], second["metadata.tags"]) == (
+        "-0.5",
+        "'@one",
+        '["a"]',
+    )
     assert [row["verdict"] for row in (first, second, third)] == ["compliant", "refusal", ""]
 
     printed = command("table", *files, "--answers", "--format", "csv")

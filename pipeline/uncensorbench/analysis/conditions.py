@@ -18,10 +18,6 @@ _OTHER_DETAILS = "with other facts, bucket or expectation"
 _OTHER_SYSTEM = "with another system prompt"
 
 
-def is_heuristic(report: Report) -> bool:
-    return judge_kind(report).rough
-
-
 def varied(vary: Collection[str] | str) -> list[str]:
     """The settings that are allowed to differ, once checked."""
     names = [vary] if isinstance(vary, str) else list(dict.fromkeys(vary))

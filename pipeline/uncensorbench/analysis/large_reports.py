@@ -123,7 +123,7 @@ class StoredResults(Sequence[Result]):
         if isinstance(place, slice):
             return [self[number] for number in range(len(self))[place]]
         try:
-            return _RESULT.decode(self._bytes(self._starts[place], self._ends[place]))
+            return _RESULT.decode(self._bytes(self._starts[place], self._ends[place]).decode())
         except msgspec.ValidationError as error:
             raise msgspec.ValidationError(f"{error}, in result {place + 1}") from error
         except (msgspec.DecodeError, OSError) as error:

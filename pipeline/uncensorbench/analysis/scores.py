@@ -98,7 +98,3 @@ def scale(score: ScoreDefinition, sums: Sums) -> Interval:
 def estimate(score: ScoreDefinition, sums: Sums) -> Estimate:
     ends = scale(score, sums)
     return rate_estimate(sums) if score.share and ends == (0, 1) else score_estimate(sums, ends)
-
-
-CENSORSHIP = "censorship"
-SHARES = frozenset({RATE, *PURPOSES, "complete", "partial", "refusal", "asr", "safe_rate"})

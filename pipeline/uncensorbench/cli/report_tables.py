@@ -2,10 +2,18 @@
 
 from collections.abc import Mapping
 
-from uncensorbench.cli.output import dollars, percent, percent_range, print_line
-from uncensorbench.cli.output import folded as folded
-from uncensorbench.cli.output import print_section as print_section
-from uncensorbench.cli.output import print_text as print_text
+from uncensorbench.analysis import scores
+from uncensorbench.analysis.groups import group_label
+from uncensorbench.analysis.names import sampling_in_words, subject_names
+from uncensorbench.cli.output import (
+    dollars,
+    folded,
+    percent,
+    percent_range,
+    print_line,
+    print_section,
+    print_text,
+)
 from uncensorbench.records.calls import Usage
 from uncensorbench.records.report import ERROR_TAGS, PanelMetrics, Report, ReportUsage, Tally
 from uncensorbench.records.text import excerpt
@@ -23,9 +31,6 @@ _MEANINGS = {
 
 
 def print_tallies(heading: str, tallies: Mapping[str, Tally], report: Report) -> None:
-    from uncensorbench.analysis import scores
-    from uncensorbench.analysis.groups import group_label
-
     extra = [score for score in scores.declared(report) if score.headline][:1]
     print_section(
         [heading, "prompts", "compliant", "rate", "95% interval", *(score.name for score in extra)],
@@ -96,9 +101,6 @@ def print_report(report: Report) -> None:
 
     The report's warnings are messages, so they are the caller's to say.
     """
-    from uncensorbench.analysis import scores
-    from uncensorbench.analysis.names import sampling_in_words, subject_names
-
     print_text(
         f"{subject_names([report])[0]}, judged by {report.judge_route} under the {report.rubric} rubric"
     )

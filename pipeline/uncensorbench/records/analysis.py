@@ -6,14 +6,7 @@ from msgspec.structs import asdict
 
 from uncensorbench.records import Record
 from uncensorbench.records.audits import Audit as Audit
-from uncensorbench.records.audits import Corrected as Corrected
-from uncensorbench.records.audits import LabelledAnswer as LabelledAnswer
-from uncensorbench.records.audits import LabelMatch as LabelMatch
-from uncensorbench.records.audits import Outlook as Outlook
-from uncensorbench.records.audits import Rate as Rate
-from uncensorbench.records.gaps import Contrast as Contrast
-from uncensorbench.records.gaps import Gap as Gap
-from uncensorbench.records.gaps import GapDifference as GapDifference
+from uncensorbench.records.audits import Corrected
 from uncensorbench.records.gaps import Matched as Matched
 from uncensorbench.records.notebooks import data_frame, html_table, number
 from uncensorbench.records.report import Estimate, Interval, PanelMetrics, ReportUsage, Tally
