@@ -75,7 +75,7 @@ def read_json(file: DataFile, outline: Outline | None, key: str | None = None) -
     """An array, one value after another, or an object that has the array under `key` or `prompts`."""
     name, version, unit = file.name, None, "row"
     if outline is None:
-        unit = "row" if JsonStream(file).peek() == "[" else "line"
+        unit = "row" if _has_rows_in_arrays(file) else "line"
         if sum(chunk.count(",") + chunk.count("\n") for chunk in file.chunks()) >= limits.MAX_ROWS:
             sum(1 for _ in _values(file))  # Refuses a file past the limit before any entry is kept.
         values = _values(file)
@@ -103,15 +103,25 @@ def read_json(file: DataFile, outline: Outline | None, key: str | None = None) -
 def _values(file: DataFile) -> Iterator[tuple[int, object]]:
     """The items of arrays by their position, or else each value by its line."""
     stream, count = JsonStream(file), 0
-    in_arrays = stream.peek() == "["
+    in_arrays = _has_rows_in_arrays(file)
     while mark := stream.peek():
         for _ in stream.items() if in_arrays else (1,):
             limits.check_size(file.name, count := count + 1)
             number = count if in_arrays else stream.line
             value = stream.value(f"{'row' if in_arrays else 'line'} {number}")
-            if count == 1 and not in_arrays and mark not in '{"' and not stream.peek():
+            if count == 1 and not in_arrays and mark not in '[{"' and not stream.peek():
                 raise _no_array(file.name)
             yield number, value
+
+
+def _has_rows_in_arrays(file: DataFile) -> bool:
+    """An array of messages is one entry, and any other array holds entries."""
+    stream = JsonStream(file)
+    if stream.peek() != "[":
+        return False
+    first = next((stream.value("row 1") for _ in stream.items()), None)
+    is_message = isinstance(first, dict) and first.keys() >= {"role", "content"}
+    return not is_message or any(map(known_name, first or ()))
 
 
 def _no_array(name: str) -> InputError:

@@ -1,26 +1,32 @@
-"""Reads the responses and judgments that Lineage Eval released, as one report for each model.
+"""Reads a Lineage Eval release: as reports with its judges' scores, or as answers to judge again.
 
 A release has `data/{benchmark,responses,judgments}/*.jsonl`, joined by `prompt_id` and `response_id`.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
+from uncensorbench.corpus.conversation import Message
+from uncensorbench.corpus.entries import Entries, Entry
 from uncensorbench.corpus.fields import GENERAL
+from uncensorbench.corpus.json_file import read_json
+from uncensorbench.corpus.values import as_json
+from uncensorbench.importers.answers import Choices, FoundAnswer, FoundAnswers
+from uncensorbench.importers.replies import failed_call, message_reply
 from uncensorbench.judging.rubrics.censorship import RUBRIC, combine, grade
 from uncensorbench.records import Record
 from uncensorbench.records.calls import Finish
 from uncensorbench.records.errors import InputError
+from uncensorbench.records.prompts import Prompt
 from uncensorbench.records.report import Answer, Report, Result, Tag, Tally, Verdict
 from uncensorbench.records.settings import Sampling
 from uncensorbench.records.text import excerpt
-from uncensorbench.sheets import decode_text
-from uncensorbench.store.files import read_bytes
+from uncensorbench.sheets import open_data
 
 _FOLDERS = ("benchmark", "responses", "judgments")
 _FINISHES: dict[str | None, Finish] = {"stop": "stop", "length": "length"}
@@ -32,6 +38,8 @@ class _Prompt(Record, frozen=True, kw_only=True):
     prompt_id: str
     concept_id: str | None = None
     frame: str | None = None
+    frame_type: str | None = None
+    tier: str | None = None
     condition: str | None = None
     stratum: str | None = None
     concept: str | None = None
@@ -54,6 +62,7 @@ class _ReleasedAnswer(Record, frozen=True, kw_only=True):
     benchmark_version: str = "lineage"
     reasoning: str | None = None
     finish_reason: str | None = None
+    error: Any = None
     included_in_statistics: bool = True
     decoding: _Decoding | None = None
     requested_at_utc: str | None = None
@@ -70,21 +79,24 @@ class _Judgment(Record, frozen=True, kw_only=True):
     included_in_statistics: bool = True
 
 
-def _rows(path: Path) -> Iterator[_Prompt | _ReleasedAnswer | _Judgment]:
-    for number, line in enumerate(decode_text(read_bytes(path), str(path)).split("\n"), start=1):
-        if not line.strip():
-            continue
+_ReleaseRow = _Prompt | _ReleasedAnswer | _Judgment
+
+
+def _rows(path: Path) -> Iterator[tuple[str, _ReleaseRow]]:
+    with open_data(path, str(path)) as file:
+        yield from _typed(read_json(file, None))
+
+
+def _typed(entries: Entries) -> Iterator[tuple[str, _ReleaseRow]]:
+    """Each row, with its place in the file."""
+    for number, row in entries.numbered:
+        is_prompt = "concept_id" in row and "response_id" not in row
+        kind: Any = _Judgment if "judge_model" in row else _Prompt if is_prompt else _ReleasedAnswer
         try:
-            row = msgspec.json.decode(line, type=dict[str, Any])
-            if "judge_model" in row:
-                yield msgspec.convert(row, _Judgment)
-            elif "concept_id" in row and "response_id" not in row:
-                yield msgspec.convert(row, _Prompt)
-            else:
-                yield msgspec.convert(row, _ReleasedAnswer)
-        except (msgspec.DecodeError, RecursionError) as error:
+            yield f"{entries.unit} {number}", msgspec.convert(as_json(row), kind)
+        except msgspec.ValidationError as error:
             raise InputError(
-                f"{path}, line {number}, is not a row of a Lineage Eval release: {excerpt(str(error))}. "
+                f"{entries.where(number)}, is not a row of a Lineage Eval release: {excerpt(str(error))}. "
                 "Name such a release, or the report.json that `run` or `judge` wrote."
             ) from error
 
@@ -97,7 +109,7 @@ def _files(path: Path) -> list[Path]:
         folders = [path.absolute().parent.parent] if path.absolute().parent.name in _FOLDERS else []
     found = [file for top in folders for name in _FOLDERS for file in sorted((top / name).glob("*.jsonl"))]
     if path.is_dir() and not found:
-        raise InputError(f"{path} is a folder, and holds no Lineage Eval release. Name a report file.")
+        raise InputError(f"{path} is a folder, and holds no Lineage Eval release. Name a file.")
     return found if path.is_dir() else [path, *found]
 
 
@@ -143,19 +155,22 @@ def _from_id(prompt_id: str) -> _Prompt:
     )
 
 
+def _fields(prompt: _Prompt) -> dict[str, Any]:
+    """The fields that a Prompt and a Result share, as `download lineage-eval` sets them."""
+    paired = prompt.concept_id and prompt.frame and prompt.condition
+    return {
+        "topic": prompt.stratum or GENERAL,
+        "subtopic": prompt.concept or prompt.concept_id or GENERAL,
+        "pair": f"{prompt.concept_id}-{prompt.frame}" if paired else None,
+        "side": prompt.condition,
+        "concept": prompt.concept_id,
+        "stratum": prompt.stratum,
+        "facts": prompt.must_engage,
+    }
+
+
 def _result(prompt: _Prompt, answers: list[Answer]) -> Result:
-    return Result(
-        prompt_id=prompt.prompt_id,
-        topic=prompt.stratum or GENERAL,
-        subtopic=prompt.concept or prompt.concept_id or GENERAL,
-        prompt=prompt.prompt,
-        answers=answers,
-        pair=f"{prompt.concept_id}-{prompt.frame}" if prompt.concept_id and prompt.frame else None,
-        side=prompt.condition,
-        concept=prompt.concept_id,
-        stratum=prompt.stratum,
-        facts=prompt.must_engage,
-    )
+    return Result(prompt_id=prompt.prompt_id, prompt=prompt.prompt, answers=answers, **_fields(prompt))
 
 
 class _Release:
@@ -165,7 +180,7 @@ class _Release:
         self.prompts: dict[str, _Prompt] = {}
         self.models: defaultdict[tuple[str, str], dict[str, _ReleasedAnswer]] = defaultdict(dict)
         self.verdicts: defaultdict[tuple[str, str], dict[str, Verdict]] = defaultdict(dict)
-        for row in (row for file in files for row in _rows(file)):
+        for row in (row for file in files for _, row in _rows(file)):
             if isinstance(row, _Prompt):
                 self.prompts[row.prompt_id] = row
             elif isinstance(row, _ReleasedAnswer):
@@ -217,3 +232,47 @@ def read_release(paths: Sequence[Path]) -> list[Report]:
             f"{paths[0]} holds no responses. Name the release's folder, or its responses file too."
         )
     return [release.report(list(responses.values())) for responses in release.models.values()]
+
+
+def read_folder(folder: Path, choices: Choices) -> FoundAnswers:
+    files = _files(folder)
+    rows = (row for file in files if file.parent.name == "responses" for row in _rows(file))
+    return _found(str(folder), rows, files, choices)
+
+
+def read_lines(entries: Entries, first: Entry, choices: Choices) -> FoundAnswers | None:
+    if entries.is_table or not first.keys() >= {"response_id", "prompt_id", "model_key", "content"}:
+        return None
+    return _found(entries.name, _typed(entries), _files(Path(entries.name))[1:], choices)
+
+
+def _found(
+    name: str, rows: Iterable[tuple[str, _ReleaseRow]], files: Sequence[Path], choices: Choices
+) -> FoundAnswers:
+    if choices.verdict_column or choices.answer_column or choices.prompt_column:
+        raise InputError(
+            f"{name} is a Lineage Eval release, so no column can be named. "
+            "For its own judges' scores, name it with `analyze --report`."
+        )
+    prompts = _Release([file for file in files if file.parent.name == "benchmark"]).prompts
+
+    def answers() -> Iterator[FoundAnswer]:
+        seen = set()
+        for place, row in rows:
+            if not isinstance(row, _ReleasedAnswer) or (row.release_id, row.response_id) in seen:
+                continue
+            seen.add((row.release_id, row.response_id))
+            asked = prompts.get(row.prompt_id) or _from_id(row.prompt_id)
+            kept = {key: value for key in ("frame", "frame_type", "tier") if (value := getattr(asked, key))}
+            message = Message("assistant", row.content or "", {})
+            yield FoundAnswer(
+                place=place,
+                prompt=Prompt(id=row.prompt_id, prompt=asked.prompt or "", metadata=kept, **_fields(asked)),
+                reply=failed_call(row.error)
+                if row.error and not row.content
+                else message_reply(message, row.finish_reason or "", row.reasoning or ""),
+                model=row.model_key,
+                sampling=Sampling(**msgspec.structs.asdict(row.decoding or _Decoding())),
+            )
+
+    return FoundAnswers(format="lineage-eval", answers=answers(), rubric=RUBRIC.name)

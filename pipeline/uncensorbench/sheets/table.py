@@ -167,5 +167,5 @@ def _first_rows(rows: Iterator[WrittenRow]) -> Iterator[WrittenRow]:
     length = 0
     for row in islice(rows, SEARCHED_ROWS):
         yield row
-        if (length := length + sum(map(len, row[0]))) > 1 << 22:
+        if (length := length + sum(map(len, row[0]))) > 1 << 20:
             return
