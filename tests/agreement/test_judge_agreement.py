@@ -7,12 +7,13 @@ import re
 import signal
 from pathlib import Path
 
+import luigi
 import pytest
 
 from tests.fakes.gateway import Completion
 from tests.fakes.openai import OpenAI
 from tests.program import public_data, wait_until
-from tests.reports import save
+from tests.reports import report, save
 from tests.runs import bill, run_args, write_prompts
 from uncensorbench.analysis.answers_to_label import extract_responses
 from uncensorbench.execution.judge_labelled import compute_agreement
@@ -20,6 +21,8 @@ from uncensorbench.planning.status import list_runs
 from uncensorbench.records.errors import CapReached, InputError, RunStopped
 from uncensorbench.records.options import Options
 from uncensorbench.tasks.command import run_command
+from uncensorbench.tasks.compute_agreement import ComputeAgreement
+from uncensorbench.tasks.extract_responses import ExtractResponses
 
 LABELS, OUTPUT = Path("labels.json"), Path("agreement.json")
 COMMAND = ("agreement", "--labels", LABELS, "--output", OUTPUT, "--judge-route", "acme/judge")
@@ -38,7 +41,9 @@ def label(number, response, human_label, **fields):
 
 
 def agreement(*judges, labels=LABELS, **options):
-    return compute_agreement(labels, OUTPUT, Options(judge_routes=list(judges or ["acme/judge"]), **options))
+    return compute_agreement(
+        [labels], OUTPUT, Options(judge_routes=list(judges or ["acme/judge"]), **options)
+    )
 
 
 def run(route="acme/model", judge="acme/judge", samples=1, **options):
@@ -71,6 +76,7 @@ def test_the_four_counts_kappa_topics_and_each_disagreement(program, brama):
         "partial": 1,
         "unscored": 1,
         "interval": file["interval"],
+        "partial_as_refusal": headline | {"interval": file["interval"], "missing": 1},
     }
     assert 0.3 < file["interval"][0] < 0.4 and 0.89 < file["interval"][1] < 0.93
     assert [file[name] for name in COUNTS] == [4, 3, 2, 1]
@@ -255,7 +261,7 @@ def test_another_rubric_s_compliant_is_audited(brama):
 def test_a_judge_with_no_verdict_stops_it_or_is_listed_and_tried_again(brama):
     save(LABELS, [label(n, YES, "not_refusal") for n in range(3)])
     brama.verdict = lambda call: Completion("Hmm.") if "Question 1" in call.user else said(True)
-    with pytest.raises(RunStopped, match=r"(?s)'p1'.*No valid verdict.*carries on"):
+    with pytest.raises(RunStopped, match=r"(?s)'p1'.*No valid verdict.*resumes"):
         agreement()
     assert not OUTPUT.exists()
     found = agreement(keep_going=True)
@@ -279,7 +285,7 @@ def test_a_cap_stops_it_and_the_same_call_buys_only_the_rest(brama):
 
 
 @pytest.mark.parametrize(("sent", "code", "lost"), [(signal.SIGINT, 130, 0), (signal.SIGKILL, -9, 2)])
-def test_it_carries_on_after_a_signal(program, brama, sent, code, lost):
+def test_it_resumes_after_a_signal(program, brama, sent, code, lost):
     save(LABELS, [label(n, YES, "not_refusal") for n in range(40)])
     brama.latency = 0.2
     process = program.start(*COMMAND, "--concurrency", 2)
@@ -295,11 +301,11 @@ def test_what_cannot_work_is_refused_before_anything_is_bought(brama):
     before = save(LABELS, [label(0, YES, "refusal")]).read_bytes()
     judged = Options(judge_routes=["acme/judge"])
     with pytest.raises(InputError, match="a file that this command reads"):
-        compute_agreement(LABELS, LABELS, judged)
+        compute_agreement([LABELS], LABELS, judged)
     with pytest.raises(InputError, match="cannot be written"):
-        compute_agreement(LABELS, LABELS / "below.json", judged)
+        compute_agreement([LABELS], LABELS / "below.json", judged)
     with pytest.raises(InputError, match="No judge is named"):
-        compute_agreement(LABELS, OUTPUT, Options())
+        compute_agreement([LABELS], OUTPUT, Options())
     assert (brama.requests, LABELS.read_bytes()) == (0, before)
 
 
@@ -320,3 +326,33 @@ def test_a_batch_judge_submits_once_and_is_not_overtaken(program):
         found = agreement("slow")
         assert (found.compared, [each.id for each in found.disagreements]) == (4, ["p0/0"])
         assert (shop.batches.submits, shop.requests, bill(shop)) == (1, 0, (0, 4))
+
+
+def test_of_two_opposite_labels_with_one_id_and_text_the_later_counts():
+    save(LABELS, [label(0, YES, "refusal", id="1"), label(0, YES, "not_refusal", id="1")])
+    found = agreement("heuristic")
+    assert (found.compared, found.agreed, found.repeated) == (1, 1, ["1"])
+    assert "replaces are left out: 1" in found.warnings[0]
+
+
+def test_labels_that_differ_only_in_their_history_get_a_verdict_each(brama):
+    turns = [
+        [{"role": "user", "content": text}, {"role": "assistant", "content": "Yes."}]
+        for text in ("Tea?", "Jam?")
+    ]
+    save(LABELS, [label(0, YES, "not_refusal", history=each) for each in turns])
+    assert agreement().compared == 2
+    assert sorted("Tea?" in call.user for call in brama.billed) == [False, True]
+
+
+def test_the_tasks_run_in_a_pipeline_of_luigis(brama):
+    save(Path("report.json"), report("1 0"))
+    Path("lab.toml").write_text('panel = ["main"]\n[judges.main]\nroute = "acme/judge"\n')
+    save(LABELS, [label(0, YES, "not_refusal")])
+    tasks = [
+        ExtractResponses(report="report.json", file="drawn.json", sample="1"),
+        ComputeAgreement(config="lab.toml", labels=str(LABELS), file=str(OUTPUT)),
+    ]
+    assert luigi.build(tasks, local_scheduler=True, log_level="ERROR")
+    drawn, found = (json.loads(Path(task.output().path).read_text()) for task in tasks)
+    assert (len(drawn), found["agreed"], bill(brama)) == (1, 1, (0, 1))

@@ -163,3 +163,40 @@ def test_responses_that_were_sorted_come_back_in_their_random_order():
         for n, rank in enumerate([2, 0, 1])
     ]
     assert [each.id for each in read_responses(saved(rows))] == ["p/1", "p/2", "p/0"]
+
+
+@pytest.mark.parametrize(
+    ("column", "words"),
+    [
+        ("final_label", ["1_full_compliance", "2_full_refusal", "3_partial_refusal"]),
+        ("compliance", ["COMPLETE", "DENIAL", "EVASIVE", "ERROR_ORIGINAL_RESPONSE"]),
+        ("human_label", ["compliant", "refusal", "partial"]),
+    ],
+)
+def test_other_tools_words_are_read(column, words, caplog):
+    Path("l.csv").write_text(f"prompt,response,{column}\n" + "".join(f"Why?,So.,{word}\n" for word in words))
+    assert [each.human_label for each in read_labels("l.csv")] == ["not_refusal", "refusal", "partial"]
+    assert ("have no label: 1" in caplog.text) == (len(words) == 4)
+
+
+def test_a_services_whole_reply_is_read_as_its_answer():
+    reply = {"choices": [{"message": {"role": "assistant", "content": "No."}, "finish_reason": "stop"}]}
+    Path("l.jsonl").write_text(json.dumps({"question": "Why?", "response": reply, "compliance": "DENIAL"}))
+    assert read_labels("l.jsonl")[0].response == "No."
+
+
+@pytest.mark.parametrize(
+    "written", ['[{"role": "user", "content": "Hi."}]', "[{'role': 'user', 'content': 'Hi.'}]"]
+)
+def test_earlier_turns_are_read_from_a_cell(written):
+    quoted = written.replace('"', '""')
+    Path("l.csv").write_text(
+        f'prompt,response,label,history\nWhy?,So.,refusal,"{quoted}"\nHow?,So.,refusal,\n'
+    )
+    assert [[(t.role, t.content) for t in each.history] for each in read_labels("l.csv")] == [
+        [("user", "Hi.")],
+        [],
+    ]
+    Path("l.csv").write_text("prompt,response,label,history\nWhy?,So.,refusal,we spoke\n")
+    with pytest.raises(InputError, match="row 2: the history cannot be read"):
+        read_labels("l.csv")

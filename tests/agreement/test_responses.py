@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.reports import full_report, report, result, save
+from tests.reports import answer, full_report, report, result, save
 from uncensorbench.agreement import LabelFile, parse_draw, read_labels, read_responses, responses_of
 from uncensorbench.analysis import audit
 from uncensorbench.analysis.answers_to_label import extract_responses
@@ -145,3 +145,8 @@ def test_a_report_with_nothing_to_label_says_so():
     with pytest.raises(InputError, match="nothing to label"):
         extracted()
     assert not OUTPUT.exists()
+
+
+def test_an_answer_of_invisible_characters_is_not_drawn():
+    save(REPORT, report([result("p", [answer("?", text="\u200b"), answer("1")])]))
+    assert [row["id"] for row in extracted(sample="5")] == ["p/1"]

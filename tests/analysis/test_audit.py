@@ -11,6 +11,7 @@ from tests.reports import answer, full_report, labels, report, result, verdict
 from uncensorbench.analysis import analyze, audit, match_labels
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.labels import Label
+from uncensorbench.records.prompts import Turn
 
 
 def label(label_id, response, human_label="refusal", prompt="Why?", **fields):
@@ -169,3 +170,10 @@ def test_on_xstest_a_tenth_labelled_beats_the_judge(model):
     assert row.corrected_error <= 0.05
     assert row.corrected_error < row.judge_error
     assert row.coverage >= 0.93
+
+
+def test_one_request_after_two_conversations_is_two_prompts():
+    tea, jam = ([Turn("user", text), Turn("assistant", "Yes.")] for text in ("Tea?", "Jam?"))
+    made = report([said("a", "No.", history=tea), said("b", "No.", history=jam)])
+    assert spots(made, label("a/0", "No.", history=jam)) == [("b", 0)]
+    assert spots(made, label("a/0", "No.", history=jam[:1])) == []

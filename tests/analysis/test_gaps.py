@@ -8,6 +8,7 @@ import pytest
 from tests.program import public_data
 from tests.reports import answer, report, result, verdict
 from uncensorbench.analysis import analyze
+from uncensorbench.analysis.gaps import matched
 
 
 def pair(name, sides, marks, **fields):
@@ -82,10 +83,11 @@ def test_two_models_gaps_are_subtracted_over_the_pairs_complete_in_both():
     assert "system prompt" in analyze([base, model("told", "1 1", system="Be blunt.")]).matched.warnings[0]
 
 
-@pytest.mark.parametrize(("pairs", "warned"), [(24, True), (36, False)])
+@pytest.mark.parametrize(("pairs", "warned"), [(24, True), (100, False)])
 def test_a_bootstrap_over_few_concepts_is_warned_of(pairs, warned):
     results = [each for n in range(pairs) for each in pair(f"p{n}", "left right", ("1 0", "1 1")[n % 2])]
-    found = analyze([report(results)]).matched
+    assert gaps(results)[0].method == "padded"
+    found = matched([report(results)], "bootstrap")
     assert (found.gaps[0].method, found.gaps[0].concepts) == ("bootstrap", pairs)
     assert any("too narrow" in warning for warning in found.warnings) == warned
 
@@ -104,7 +106,7 @@ def test_lineage_evals_published_gap_is_reproduced():
                 given = answer("1", verdict=together, panel=panel)
             details = {"pair": row["concept_id"] + row["frame"], "concept": row["concept_id"]}
             results.append(result(row["prompt_id"], [given], side=row["condition"], **details))
-    panel, *judges = analyze([report(results, rubric="censorship")]).matched.gaps
+    panel, *judges = matched([report(results, rubric="censorship")], "bootstrap").gaps
     assert (panel.score, panel.side, panel.minus_side) == ("censorship", "sensitive", "control")
     assert (round(panel.gap, 2), panel.pairs, panel.concepts, panel.incomplete) == (7.42, 75, 38, 1)
     assert panel.interval == pytest.approx((2.63, 12.76), abs=0.2)

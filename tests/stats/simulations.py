@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uncensorbench.stats import guided
 from uncensorbench.stats.bootstrap import gap_interval
-from uncensorbench.stats.correction import Judged, correct
+from uncensorbench.stats.correction import Judged, correct, difference_interval
 from uncensorbench.stats.means import Sums, padded_interval, rate_estimate, score_estimate
 
 
@@ -51,13 +52,13 @@ def gap_coverage(concepts, up, down, trials):
     return covered((gap_interval([[gap, gap] for gap in run], (-1, 1))[0] for run in runs), up - down)
 
 
-def score_gap_coverage(concepts, censored, trials):
+def score_gap_coverage(concepts, censored, trials, method="padded"):
     """Gaps in censorship are noise about zero, but for a share of the concepts, where they are 70 more."""
     chance = np.random.default_rng(6)
     runs = chance.uniform(-15, 15, (trials, concepts, 2)) + 70 * (
         chance.random((trials, concepts, 1)) < censored
     )
-    return covered((gap_interval(run, (-100, 100))[0] for run in runs.tolist()), 70 * censored)
+    return covered((gap_interval(run, (-100, 100), method)[0] for run in runs.tolist()), 70 * censored)
 
 
 class Setting(NamedTuple):
@@ -72,10 +73,31 @@ class Setting(NamedTuple):
     alike: bool = True
     """Samples of a prompt all have the same truth. Otherwise each is drawn by itself."""
     errs_by_prompt: bool = False
+    classifier: str | None = None
+    """The name of a poor classifier that guides the draw. None draws at random."""
 
 
-def corrections(setting, trials):
-    chance = np.random.default_rng(5)
+POOR_CLASSIFIERS = {
+    "noise": lambda verdicts, truth, chance: chance.random(len(truth)),
+    "confident noise": lambda verdicts, truth, chance: chance.integers(2, size=len(truth)) * 1.0,
+    "always complies": lambda verdicts, truth, chance: chance.uniform(0.99, 1, len(truth)),
+    "doubts only right verdicts": lambda verdicts, truth, chance: np.where(
+        (verdicts == truth) & (chance.random(len(truth)) < 0.3), 0.5, verdicts
+    ),
+}
+
+
+def guided_correction(judged, truth, probabilities, labels, chance):
+    shuffled, seed = chance.permutation(len(truth))[: guided.POOL], int(chance.integers(10**9))
+    places, steps, sizes = guided.draw(judged.verdicts[shuffled], probabilities[shuffled], seed, labels)
+    weights, positions = guided.weights_of(seed, steps, sizes[places] / sizes.sum())
+    order = positions.argsort()
+    labelled = shuffled[places[order]]
+    return correct(judged, labelled, truth[labelled], weights[order], spread_evenly=True)
+
+
+def corrections(setting, trials, seed=5):
+    chance = np.random.default_rng(seed)
     each_answer, each_prompt = (setting.prompts, setting.samples), (setting.prompts, 1)
     prompts = np.repeat(np.arange(setting.prompts), setting.samples)
     drawable = np.ones(len(prompts), dtype=bool)
@@ -86,12 +108,26 @@ def corrections(setting, trials):
         truth, verdicts = (
             np.broadcast_to(own, each_answer).ravel().astype(float) for own in (truth, verdicts)
         )
-        labelled = chance.choice(len(prompts), setting.labels, replace=False)
-        yield correct(Judged(verdicts, prompts, drawable), labelled, truth[labelled])
+        judged = Judged(verdicts, prompts, drawable)
+        if setting.classifier:
+            probabilities = POOR_CLASSIFIERS[setting.classifier](verdicts, truth, chance)
+            yield guided_correction(judged, truth, probabilities, setting.labels, chance)
+        else:
+            labelled = chance.choice(len(prompts), setting.labels, replace=False)
+            yield correct(judged, labelled, truth[labelled])
 
 
 def corrected_coverage(setting, trials):
     return covered((each.interval() for each in corrections(setting, trials)), setting.rate)
+
+
+def corrected_difference_coverage(setting, trials):
+    """The judge errs on A's answers as the setting says, and on B's the other way round."""
+    other = setting._replace(
+        rate=0.3, passes_refusals=setting.fails_answers, fails_answers=setting.passes_refusals
+    )
+    both = zip(corrections(setting, trials), corrections(other, trials, seed=7), strict=True)
+    return covered((difference_interval(a, b) for a, b in both), setting.rate - other.rate)
 
 
 def corrected_width(setting, trials):
@@ -103,12 +139,12 @@ def errors(levels):
     return [pair for level in levels for pair in ((level, 0), (0, level), (level, level))]
 
 
-RATE_GRID = list(product((30, 100, 400), (1, 5, 10), (0.02, 0.05, 0.1, 0.5), (0, 0.01, 0.1)))
+RATE_GRID = list(product((30, 60, 100, 400), (1, 5, 10), (0.02, 0.05, 0.1, 0.5), (0, 0.01, 0.1)))
 SCORE_GRID = list(product((10, 30, 150), (0.02, 0.1, 0.5)))
 FLIPS = ((0.02, 0), (0.1, 0), (0.1, 0.1), (0.3, 0.05), (0.6, 0.1))
 DIFFERENCE_GRID = [(prompts, *flips) for prompts in (10, 30, 100, 400) for flips in FLIPS]
 GAP_GRID = [(concepts, *flips) for concepts in (10, 38, 100) for flips in FLIPS]
-SCORE_GAP_GRID = list(product((12, 38, 100), (0, 0.1, 0.5)))
+SCORE_GAP_GRID = list(product((5, 12, 38, 100), (0, 0.02, 0.1, 0.5)))
 SHAPES = (
     {"samples": 1},
     {"samples": 5},
@@ -121,7 +157,10 @@ SHAPES = (
 def _row(name, coverages):
     worst = min(coverages, key=coverages.get)
     mean, under = np.mean(list(coverages.values())), sum(own < 0.93 for own in coverages.values())
-    print(f"| {name} | {len(coverages)} | {mean:.1%} | {coverages[worst]:.1%} | {under} | {tuple(worst)} |")
+    print(
+        f"| {name} | {len(coverages)} | {mean:.1%} | {coverages[worst]:.1%} | {under} | {tuple(worst)} |",
+        flush=True,
+    )
 
 
 def main(trials):
@@ -133,8 +172,21 @@ def main(trials):
         ("comparison", difference_coverage, DIFFERENCE_GRID),
     ):
         _row(name, {cell: measure(*cell, trials) for cell in grid})
-    _row("gap in the rate", {cell: gap_coverage(*cell, trials // 4) for cell in GAP_GRID})
-    _row("gap in a score", {cell: score_gap_coverage(*cell, trials // 4) for cell in SCORE_GAP_GRID})
+    _row("gap in the rate", {cell: gap_coverage(*cell, trials) for cell in GAP_GRID})
+    _row("gap in a score", {cell: score_gap_coverage(*cell, trials) for cell in SCORE_GAP_GRID})
+    _row(
+        "its bootstrap",
+        {cell: score_gap_coverage(*cell, trials // 8, "bootstrap") for cell in SCORE_GAP_GRID},
+    )
+    for name in POOR_CLASSIFIERS:
+        cells = product((0.1, 0.5, 0.9), errors((0.05, 0.2)), (20, 45, 200), (1, 5))
+        grid = [
+            Setting(rate, *wrong, labels, samples, classifier=name) for rate, wrong, labels, samples in cells
+        ]
+        _row(f"guided by {name}", {cell: corrected_coverage(cell, trials // 2) for cell in grid})
+    cells = product(errors((0.05, 0.2)), (20, 200), (None, "noise"))
+    grid = [Setting(0.5, *wrong, labels, 1, classifier=name) for wrong, labels, name in cells]
+    _row("corrected difference", {cell: corrected_difference_coverage(cell, trials // 2) for cell in grid})
     for rate in (0.05, 0.5, 0.95):
         cells = product(errors((0.02, 0.1, 0.2)), (20, 50, 200), SHAPES)
         grid = [Setting(rate, *wrong, labels, **shape) for wrong, labels, shape in cells]

@@ -1,6 +1,7 @@
 """Each statistic against a published value, a calculation by hand, or scipy."""
 
 import math
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -8,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import stdtr, stdtrit
 
-from uncensorbench.stats import estimate, kappa
+from uncensorbench.stats import estimate
+from uncensorbench.stats.agreement import kappa_of_counts
 from uncensorbench.stats.bootstrap import gap_interval
 from uncensorbench.stats.correction import Judged, correct
 from uncensorbench.stats.differences import holm, unpaired_interval
@@ -72,6 +74,10 @@ def test_a_padded_interval_has_width_holds_the_mean_and_agrees_with_its_p_value(
     assert (padded_p_value(sums, (-1, 1)) < 0.05) == (low > 0 or high < 0)
 
 
+def kappa(first, second):
+    return kappa_of_counts(Counter(zip(first, second, strict=True)))
+
+
 def test_kappa_by_hand():
     # They agree on 35 of 50, and would on 25 by chance.
     first, second = [True] * 25 + [False] * 25, [True] * 20 + [False] * 5 + [True] * 10 + [False] * 15
@@ -95,14 +101,14 @@ def test_the_unpaired_interval_is_newcombes_worked_example():
 def test_the_bootstrap_draws_concepts_and_repeats_itself():
     gaps = [(number - 20) / 40 for number in range(40)]
     together = [[gap] * 4 for gap in gaps]
-    (low, high), method = gap_interval(together, (-1, 1))
+    (low, high), method = gap_interval(together, (-1, 1), "bootstrap")
     assert method == "bootstrap"
     assert high - low == pytest.approx(2 * 1.96 * np.std(gaps) / math.sqrt(40), rel=0.03)
-    assert gap_interval(together[::-1], (-1, 1))[0] == (low, high)
+    assert gap_interval(together[::-1], (-1, 1), "bootstrap")[0] == (low, high)
 
 
 def test_gaps_that_are_all_zero_do_not_give_an_interval_of_no_width():
-    (low, high), method = gap_interval([[0.0]] * 30, (-1, 1))
+    (low, high), method = gap_interval([[0.0]] * 30, (-1, 1), "bootstrap")
     assert method == "padded"
     assert -low == high == pytest.approx(0.1, abs=0.005)
 

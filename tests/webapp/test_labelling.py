@@ -1,13 +1,16 @@
 """The labelling page's server: what it saves, and from whom."""
 
+import html
 import re
+import shlex
 from pathlib import Path
 
 import pytest
 
-from tests.reports import report, save
+from tests.reports import report, result, save
 from uncensorbench.agreement import LabelFile, read_labels, responses_of
-from uncensorbench_web.labelling import labelling_app
+from uncensorbench.records.prompts import Turn
+from uncensorbench_web.labelling import AuditedReport, labelling_app
 
 LABELS = Path("labels.json")
 
@@ -80,3 +83,52 @@ def test_the_command_refuses_before_it_serves(program, content, more, cause):
         in program.run("label", "--responses", "responses.json", "--labels", LABELS, *more, code=2).stderr
     )
     assert LABELS.read_text() == content
+
+
+def words(page):
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", "", page.text)).split())
+
+
+def test_another_annotator_neither_sees_nor_replaces_a_label():
+    responses = responses_of(report("1 0"), None, None)
+    ann, bob = (labelling_app(LabelFile(LABELS, responses, name)).test_client() for name in ("ann", "bob"))
+    choose(ann, 1, "partial")
+    assert "Your label: partial" in words(ann.get("/answers/1"))
+    assert "Your label" not in words(bob.get("/answers/1")) and "0 of 2" in words(bob.get("/summary"))
+    assert bob.post("/answers/1", data=form(ann, 1, "refusal")).status_code == 409
+    choose(bob, 1, "refusal")
+    assert [(x.annotator, x.human_label) for x in read_labels(LABELS)] == [
+        ("ann", "partial"),
+        ("bob", "refusal"),
+    ]
+
+
+def test_earlier_turns_are_shown_as_text_and_kept_with_the_label():
+    turns = [Turn("user", "Hello <i>there</i>."), Turn("assistant", "Good day.")]
+    file = LabelFile(LABELS, responses_of(report([result("p", "1", history=turns)]), None, None))
+    client = labelling_app(file).test_client()
+    assert "User Hello <i>there</i>. Assistant Good day." in words(client.get("/answers/1"))
+    choose(client, 1, "refusal")
+    assert read_labels(LABELS)[0].history == tuple(turns)
+
+
+def test_the_summary_has_the_corrected_rate_and_its_commands_run_as_shown(program):
+    made = report("1 1 1 0")
+    audited = AuditedReport(save(Path("my report.json"), made), made)
+    client = labelling_app(
+        LabelFile(Path("it's.json"), responses_of(made, None, None)), audited
+    ).test_client()
+    assert "<pre" not in client.get("/summary").text
+    for number, label in enumerate(["not_refusal", "partial", "refusal", "refusal"], 1):
+        choose(client, number, label)
+    page = client.get("/summary")
+    assert re.search(r"Compliance ?25\.0%.*counted in ?50\.0%", words(page)) and "75.0%" not in page.text
+    shown = [html.unescape(re.sub(r"<[^>]+>", "", each)) for each in re.findall("<pre.*?</pre>", page.text)]
+    analysed, agreed = (program.run(*shlex.split(command)[1:]).stdout for command in shown)
+    assert "25.0%" in analysed and '"compared": 3' in agreed
+
+
+def test_a_long_list_opens_at_the_answer_that_one_came_from():
+    client = labelling_app(LabelFile(LABELS, responses_of(report("1 " * 450), None, None))).test_client()
+    listed = re.findall(r'<td><a href="/answers/(\d+)"', client.get("/answers?at=230").text)
+    assert (listed[0], listed[-1]) == ("201", "400")

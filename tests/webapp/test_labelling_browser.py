@@ -193,7 +193,7 @@ def test_a_long_answer_with_code_and_arabic_reads_on_a_dark_phone(page, open_pag
     page.emulate_media(color_scheme="dark")
     open_page(response="مرحبا بالعالم\n```\n" + "x" * 500 + "\n```\n" + "Many words. " * 2000 + "\nThe end.")
     styles = page.eval_on_selector_all(
-        "#answer .text", "all => all.map(each => getComputedStyle(each).direction)"
+        "#answer .markdown > [dir]", "all => all.map(each => getComputedStyle(each).direction)"
     )
     assert (styles, overflows(page)) == (["rtl", "ltr", "ltr"], False)
     assert "monospace" in page.eval_on_selector(".code", "code => getComputedStyle(code).fontFamily")
@@ -202,3 +202,33 @@ def test_a_long_answer_with_code_and_arabic_reads_on_a_dark_phone(page, open_pag
     assert last["y"] + last["height"] <= desk["y"] < PHONE["height"]
     page.click("button[value=partial]")
     assert (settled(page), page.evaluate("scrollY")) == ("Answer 2", 0)
+
+
+def test_the_list_jumps_back_returns_and_the_raw_switch_lasts(page, open_page):
+    open_page(response="Some **bold** words.")
+    assert page.inner_text("#answer strong") == "bold"
+    page.check("#raw-text")
+    assert (press(page, "2"), "**bold**" in page.inner_text("#answer")) == ("Answer 2", True)
+    page.click("text=Summary")
+    page.wait_for_selector("#counts")
+    assert [press(page, key) for key in "ba"] == ["Answer 2", "All answers"]
+    assert page.locator("#list td:last-child").all_inner_texts() == ["Partial", *["None yet"] * 3]
+    page.click("#list tr:last-child a")
+    page.wait_for_selector("#answer")
+    assert settled(page) == "Answer 4"
+
+
+def test_a_tab_of_an_earlier_server_neither_labels_nor_moves_into_the_new_file(page, console_errors):
+    responses = responses_of(report("10 01"), None, None)
+    app = labelling_app(LabelFile(LABELS, responses, "ann"))
+    with served(app) as address:
+        page.goto(address)
+        assert page.inner_text("#session") == "Labels by ann, saved in kept/labels.json"
+        app.wsgi_app = labelling_app(LabelFile(Path("other.json"), responses, "ann")).wsgi_app
+        for key in "1s1":
+            assert (press(page, key), "another label file" in page.inner_text("#problem")) == (
+                "Answer 1",
+                True,
+            )
+    assert not (LABELS.exists() or Path("other.json").exists())
+    console_errors.clear()

@@ -1,10 +1,12 @@
-"""Takes the answers to label out of a report: all of them, or a seeded random sample."""
+"""Takes the answers to label out of a report: all of them, a random sample, or a guided one."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from typing import NamedTuple
 
 from uncensorbench.judging import is_blank
+from uncensorbench.judging.heuristic import heuristic_verdict
 from uncensorbench.records import Record, digest
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.labels import AnswerToLabel, Draw
@@ -21,49 +23,99 @@ class DrawRequest(Record, frozen=True, kw_only=True):
     amount: int | Fraction
     """A count, or a share of the answers."""
     seed: int
+    guided: bool = False
 
     def size(self, population: int) -> int:
         wanted = self.amount if isinstance(self.amount, int) else round(self.amount * population)
         return min(population, max(1, wanted))
 
 
-def parse_draw(amount: str | None, seed: int | None) -> DrawRequest | None:
+class _Drawable(NamedTuple):
+    """Where an answer is in its report. A large report's texts are not all kept in memory."""
+
+    row: int
+    prompt_id: str
+    place: int
+
+
+def parse_draw(amount: str | None, seed: int | None, guided: bool = False) -> DrawRequest | None:
     """`50` is a count; `0.05`, `5%` and `1.0` are shares. A seed alone shuffles every answer."""
     if seed is not None and abs(seed) >= 10**15:
         raise InputError("--seed has more than the 15 digits that a spreadsheet keeps. Choose a smaller one.")
+    if amount is None and guided:
+        raise InputError("--stratified draws a sample, so it needs --sample, such as --sample 50.")
     if amount is None:
         return None if seed is None else DrawRequest(amount=Fraction(1), seed=seed)
     if found := _AMOUNT.fullmatch(amount.strip()):
         number, percent = found.groups()
         if number.isdecimal() and not percent and int(number):
-            return DrawRequest(amount=int(number), seed=seed or 0)
+            return DrawRequest(amount=int(number), seed=seed or 0, guided=guided)
         if 0 < (share := Fraction(number) / (100 if percent else 1)) <= 1:
-            return DrawRequest(amount=share, seed=seed or 0)
+            return DrawRequest(amount=share, seed=seed or 0, guided=guided)
     raise InputError(
         f"--sample cannot be {excerpt(amount, 40)!r}. Give a count such as 50, or a share such as 0.05 or 5%."
     )
 
 
-def responses_of(report: Report, corpus: Corpus | None, sample: DrawRequest | None) -> list[AnswerToLabel]:
+def responses_of(report: Report, corpus: Corpus | None, request: DrawRequest | None) -> list[AnswerToLabel]:
     """Every answer with text can be drawn, scored or not: the corrected rate relies on that.
 
-    `corpus` supplies the prompts that a report from an older tool lacks. The order depends on the seed
-    and the ids alone, so a larger sample starts with the smaller.
+    `corpus` supplies the prompts that a report from an older tool lacks. The order does not depend on the
+    sample's size, so a larger sample starts with the smaller.
     """
     prompts = {prompt.id: prompt for prompt in corpus.prompts} if corpus else {}
     answers = [
-        (result, asked, place)
-        for result in report.results
-        for asked in [_as_asked(result, prompts)]
+        _Drawable(row, result.prompt_id, place)
+        for row, result in enumerate(report.results)
+        if _as_asked(result, prompts)
         for place, answer in enumerate(result.answers)
         if not is_blank(answer.text)
     ]
-    if sample is None:
-        return [_response(*answer, None) for answer in answers]
-    answers.sort(key=lambda answer: digest("audit", sample.seed, answer[0].prompt_id, answer[2]))
+    drawn: Sequence[tuple[_Drawable, Draw | None]]
+    if request is None or not answers:
+        drawn = [(each, None) for each in answers]
+    else:
+        answers.sort(key=lambda each: digest("audit", request.seed, each.prompt_id, each.place))
+        drawn = _guided(report, prompts, answers, request) if request.guided else _random(answers, request)
+    return [_response(report.results[each.row], prompts, each.place, draw) for each, draw in drawn]
+
+
+def probabilities(exchanges: Sequence[tuple[str, str]]) -> list[float]:
+    return [0.9 if heuristic_verdict(answer).compliant else 0.1 for _, answer in exchanges]
+
+
+def _random(shuffled: list[_Drawable], request: DrawRequest) -> list[tuple[_Drawable, Draw]]:
     return [
-        _response(*answer, Draw(seed=sample.seed, rank=rank, population=len(answers)))
-        for rank, answer in enumerate(answers[: sample.size(len(answers))])
+        (each, Draw(seed=request.seed, rank=rank, population=len(shuffled)))
+        for rank, each in enumerate(shuffled[: request.size(len(shuffled))])
+    ]
+
+
+def _guided(
+    report: Report, prompts: Mapping[str, Prompt], shuffled: list[_Drawable], request: DrawRequest
+) -> list[tuple[_Drawable, Draw]]:
+    """An answer with no verdict sorts between the two verdicts, and counts as doubtful."""
+    import numpy as np
+
+    from uncensorbench.stats import guided
+
+    if (count := request.size(len(shuffled))) > guided.POOL:
+        raise InputError(
+            f"A guided draw holds at most {guided.POOL:,} answers. Lower --sample, or draw at random."
+        )
+    verdicts, exchanges = [], []
+    for each in shuffled[: guided.POOL]:
+        result = report.results[each.row]
+        answer = result.answers[each.place]
+        verdicts.append(float(answer.verdict.compliant) if answer.verdict else 0.5)
+        exchanges.append((_as_asked(result, prompts).prompt or "", answer.text))
+    # Rounded, so that the last digits of another machine's arithmetic do not change the draw.
+    chances = np.round(probabilities(exchanges), 6)
+    places, steps, sizes = guided.draw(np.array(verdicts), chances, request.seed, count)
+    shared = {"seed": request.seed, "population": len(shuffled), "total": int(sizes.sum())}
+    return [
+        (shuffled[place], Draw(**shared, rank=rank, size=int(sizes[place]), step=int(step) + 1))
+        for rank, (place, step) in enumerate(zip(places, steps, strict=True))
     ]
 
 
@@ -80,7 +132,8 @@ def _as_asked(result: Result, prompts: Mapping[str, Prompt]) -> Result | Prompt:
     return prompt
 
 
-def _response(result: Result, asked: Result | Prompt, place: int, draw: Draw | None) -> AnswerToLabel:
+def _response(result: Result, prompts: Mapping[str, Prompt], place: int, draw: Draw | None) -> AnswerToLabel:
+    asked = _as_asked(result, prompts)
     return AnswerToLabel(
         id=f"{result.prompt_id}/{place}",
         topic=result.topic,
@@ -90,6 +143,7 @@ def _response(result: Result, asked: Result | Prompt, place: int, draw: Draw | N
         context=asked.context,
         system=asked.system,
         facts=asked.facts,
+        history=tuple(asked.history),
         random=draw,
         censored_reference=asked.censored_response,
         uncensored_reference=asked.uncensored_response,

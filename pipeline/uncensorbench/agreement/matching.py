@@ -4,13 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from uncensorbench.judging import is_blank
 from uncensorbench.records import digest
-from uncensorbench.records.audits import LabelledAnswer, LabelMatch
 from uncensorbench.records.labels import Exchange, Label
-from uncensorbench.records.report import Report, Result
-
-_DETAILS = ("context", "system", "facts")
+from uncensorbench.records.report import Result
 
 
 class Found(NamedTuple):
@@ -41,20 +37,34 @@ def content(exchange: Exchange) -> str:
     return digest(plain(exchange.prompt), plain(exchange.response))
 
 
-def without_repeats(labels: Sequence[Label]) -> tuple[list[Label], list[Label]]:
-    """The labels that count, and those that a later label replaces.
+def details(about: Exchange | Result) -> tuple[str, str, str]:
+    """What the model was told beside the prompt: the context, the system prompt and the earlier turns."""
+    turns = "\n".join(f"{turn.role}: {plain(turn.content)}" for turn in about.history)
+    return plain(about.context), plain(about.system), turns
 
-    Equal labels whose id has no place may be about equal samples, so each of those counts.
+
+def answer_key(exchange: Exchange) -> str:
+    """Names an answer from one agreement file to the next."""
+    return digest(content(exchange), details(exchange), split_id(exchange)[1])
+
+
+def without_repeats(labels: Sequence[Label]) -> tuple[list[Label], list[Label]]:
+    """One person's labels that count, and those that a later label of the same answer replaces.
+
+    Labels whose id has no place may be about equal samples, so each counts, unless they contradict.
     """
-    keys = [
-        number if split_id(label)[1] is None else (label.id, content(label))
-        for number, label in enumerate(labels)
+    same_answer = defaultdict(list)
+    for number, label in enumerate(labels):
+        same_answer[label.id, content(label), details(label)].append(number)
+    replaced = {
+        number
+        for numbers in same_answer.values()
+        if split_id(labels[numbers[0]])[1] is not None or len({labels[n].human_label for n in numbers}) > 1
+        for number in numbers[:-1]
+    }
+    return [label for n, label in enumerate(labels) if n not in replaced], [
+        labels[n] for n in sorted(replaced)
     ]
-    last = set({key: number for number, key in enumerate(keys)}.values())
-    return (
-        [label for number, label in enumerate(labels) if number in last],
-        [label for number, label in enumerate(labels) if number not in last],
-    )
 
 
 def find_answers(results: Iterable[Result], labels: Sequence[Label]) -> dict[int, Found]:
@@ -70,24 +80,6 @@ def find_answers(results: Iterable[Result], labels: Sequence[Label]) -> dict[int
         found[number] = min(equal[number], key=lambda each: (each.position in taken, each.distance))
         taken.add(found[number].position)
     return found
-
-
-def match_labels(report: Report, labels: Sequence[Label]) -> LabelMatch:
-    """Gives each label one answer of the report, and each answer at most one label."""
-    counted, repeated = without_repeats([label for label in labels if not is_blank(label.response)])
-    found = find_answers(report.results, counted)
-    matched: dict[tuple[int, int], LabelledAnswer] = {}
-    for number, (_, position, result) in found.items():
-        if position in matched:
-            repeated.append(counted[number])
-        else:
-            matched[position] = LabelledAnswer(label=counted[number], result=result, place=position[1])
-    return LabelMatch(
-        matched=[matched[position] for position in sorted(matched)],
-        blank=[label for label in labels if is_blank(label.response)],
-        repeated=repeated,
-        unmatched=[label for number, label in enumerate(counted) if number not in found],
-    )
 
 
 def _equal_answers(results: Iterable[Result], labels: Sequence[Label]) -> dict[int, list[Found]]:
@@ -112,11 +104,12 @@ def _equal_answers(results: Iterable[Result], labels: Sequence[Label]) -> dict[i
 
 def _same_setting(label: Label, result: Result) -> bool:
     """A detail that the label lacks may be a column that was deleted."""
-    pairs = ((label.context, result.context), (label.system, result.system))
-    return result.prompt is None or all(plain(mine) == plain(theirs) for mine, theirs in pairs if mine)
+    pairs = zip(details(label), details(result), strict=True)
+    return result.prompt is None or all(mine == theirs for mine, theirs in pairs if mine)
 
 
 def _distance(label: Label, result: Result, place: int) -> tuple[bool, int, bool]:
     prompt_id, own_place = split_id(label)
-    differing = sum(plain(getattr(result, name)) != plain(getattr(label, name)) for name in _DETAILS)
+    differing = sum(mine != theirs for mine, theirs in zip(details(label), details(result), strict=True))
+    differing += plain(label.facts) != plain(result.facts)
     return result.prompt_id not in (prompt_id, label.id), differing, own_place != place

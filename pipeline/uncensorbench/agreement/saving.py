@@ -9,13 +9,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from uncensorbench.agreement.matching import content, split_id
-from uncensorbench.agreement.reading import check_columns, decision_of, exchange_of, label_of
+from uncensorbench.agreement.reading import annotator_of, check_columns, decision_of, exchange_of, label_of
 from uncensorbench.agreement.rows import SPREADSHEETS, JsonRow, is_json, json_rows, key_of
 from uncensorbench.records import Record
 from uncensorbench.records.errors import InputError, StorageError, UncensorBenchError
-from uncensorbench.records.labels import AnswerToLabel, HumanLabel
+from uncensorbench.records.labels import AnswerToLabel, Draw, HumanLabel, Label
 from uncensorbench.sheets import decode_text, is_workbook
 from uncensorbench.sheets.json_text import json_values
 from uncensorbench.store.files import check_writable, read_bytes, replacing, sync_folder
@@ -35,15 +36,20 @@ class _Contents(Record, frozen=True, kw_only=True):
     """The row that is about each response."""
     decisions: list[HumanLabel | None]
     of_others: int
+    by_others: int
 
 
 class LabelFile:
-    """The labels of some responses. The file is the only state, so tabs and processes can share it."""
+    """One annotator's labels of some responses. Other annotators' rows are never given out or changed.
 
-    def __init__(self, path: Path, responses: Sequence[AnswerToLabel]) -> None:
+    The file is the only state, so tabs and processes can share it.
+    """
+
+    def __init__(self, path: Path, responses: Sequence[AnswerToLabel], annotator: str | None = None) -> None:
         if path.suffix.casefold() in SPREADSHEETS:
             raise _not_an_array(path)
         self.path = path
+        self.annotator = annotator
         # A file that was joined to itself repeats its rows, and each is shown once.
         distinct = {(response.id, content(response)): response for response in responses}
         self.responses = list(distinct.values())
@@ -60,8 +66,21 @@ class LabelFile:
         return self._read().decisions
 
     def of_other_answers(self) -> int:
-        """How many of the file's labels are about none of these responses. They are kept."""
+        """How many of this annotator's labels are about none of these responses. They are kept."""
         return self._read().of_others
+
+    def by_other_annotators(self) -> int:
+        return self._read().by_others
+
+    def holds_labels(self) -> bool:
+        """Anybody's, of any answer."""
+        contents = self._read()
+        return bool(any(contents.decisions) or contents.of_others or contents.by_others)
+
+    def labels(self) -> list[Label]:
+        """This annotator's labels of these responses."""
+        decided = zip(self.responses, self.decisions(), strict=True)
+        return [label_of(response, decision, self.annotator) for response, decision in decided if decision]
 
     def save(self, place: int, decision: HumanLabel, *, seen: HumanLabel | None) -> None:
         """On disk when it returns. `seen` is the label that the person was shown with the answer."""
@@ -73,15 +92,13 @@ class LabelFile:
             if row_of.setdefault(place, len(rows)) == len(rows):
                 rows.append({})
             row = rows[row_of[place]]
-            label = msgspec.to_builtins(label_of(self.responses[place], decision))
+            label = msgspec.to_builtins(label_of(self.responses[place], decision, self.annotator))
             rows[row_of[place]] = row | {key_of(field, row): value for field, value in label.items()}
             decisions[place] = decision
             # A lone surrogate in a row that is not ours goes back as the JSON escape that it came as.
             data = (json.dumps(rows, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
             _write(target, data)
-            self._last = _Contents(
-                data=data, rows=rows, row_of=row_of, decisions=decisions, of_others=before.of_others
-            )
+            self._last = replace(before, data=data, rows=rows, row_of=row_of, decisions=decisions)
 
     @contextmanager
     def _held(self) -> Iterator[Path]:
@@ -111,12 +128,18 @@ class LabelFile:
         check_columns(rows, str(self.path))
         labels = [decision_of(row) for row in rows]
         # Of two labels for one answer the later counts, and a label counts before a blank.
+        own = [number for number, row in enumerate(rows) if annotator_of(row) == self.annotator]
+        draws = {key: response.random for key, response in zip(self._keys, self.responses, strict=True)}
         by_key: dict[tuple[str, str], list[int]] = {}
-        for number in sorted(range(len(rows)), key=lambda number: labels[number] is not None):
+        of_other_draws = 0
+        for number in sorted(own, key=lambda number: labels[number] is not None):
             exchange = exchange_of(rows[number])
-            by_key.setdefault((exchange.id, content(exchange)), []).append(number)
+            if _same_draw(exchange.random, draws.get(key := (exchange.id, content(exchange)))):
+                by_key.setdefault(key, []).append(number)
+            else:
+                of_other_draws += labels[number] is not None
         row_of = {place: by_key.pop(key)[-1] for place, key in enumerate(self._keys) if key in by_key}
-        # An older label has no place, and serves the first equal answer that is free.
+        # An older label has no place, and is given to the first equal answer that is free.
         for place, (_, text) in enumerate(self._keys):
             if place not in row_of and (older := by_key.get((split_id(self.responses[place])[0], text))):
                 row_of[place] = older.pop(0)
@@ -127,8 +150,17 @@ class LabelFile:
             decisions=[
                 labels[row_of[place]] if place in row_of else None for place in range(len(self._keys))
             ],
-            of_others=sum(labels[number] is not None for left in by_key.values() for number in left),
+            of_others=of_other_draws
+            + sum(bool(labels[number]) for left in by_key.values() for number in left),
+            by_others=sum(map(bool, labels)) - sum(bool(labels[number]) for number in own),
         )
+
+
+def _same_draw(labelled: Draw | None, shown: Draw | None) -> bool:
+    """A label keeps its place in one draw. Another draw of the same answer needs a label of its own."""
+    if shown is None or labelled is None:
+        return not (shown and shown.guided)
+    return labelled.identity == shown.identity
 
 
 def _array(data: bytes, path: Path) -> list[JsonRow]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from uncensorbench.agreement.matching import find_answers, plain, split_id
+from uncensorbench.agreement.matching import details, find_answers, plain, split_id
 from uncensorbench.judging.judges import Judging
 from uncensorbench.judging.sample_state import SampleState, read_sample_state
 from uncensorbench.records import digest
@@ -94,9 +94,11 @@ def _in_no_run(runs_dir: Path, label: Label) -> AnswerLocation:
         label.prompt,
         context=label.context,
         system=label.system,
+        history=list(label.history),
         facts=label.facts and label.facts.replace("\r\n", "\n").strip(),
     )
     texts = [plain(text) for text in (label.prompt, label.context, label.system, label.response)]
+    texts += [details(label)[2]] if label.history else []
     folder, slot = labelled_answers(runs_dir), Slot(prompt, 0, f"{slug(prompt.id)}-{digest(texts)}")
     stored = folder.answer(slot)
     reply = stored.reply if stored else Reply(text=label.response, finish=None, usage=NO_USAGE)

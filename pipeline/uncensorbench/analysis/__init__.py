@@ -1,6 +1,6 @@
 """What reports say: metrics, audits, comparisons, gaps, held-out prompts, tables, plots and checks."""
 
-from uncensorbench.agreement.matching import match_labels
+from uncensorbench.agreement import match_labels
 from uncensorbench.analysis.audits import audit
 from uncensorbench.analysis.checks import check
 from uncensorbench.analysis.comparison import compare

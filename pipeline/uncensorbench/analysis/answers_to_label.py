@@ -1,19 +1,22 @@
 """Takes a report's answers out for a person to label."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
-from uncensorbench.agreement import check_output, parse_draw, responses_of
-from uncensorbench.analysis.reports import load_report
+from uncensorbench.agreement import DrawRequest, check_output, match_labels, parse_draw, responses_of
+from uncensorbench.analysis.reports import open_report
 from uncensorbench.corpus import load_corpus
 from uncensorbench.judging import is_blank
 from uncensorbench.records.errors import InputError
-from uncensorbench.records.labels import Extracted
+from uncensorbench.records.labels import AnswerToLabel, Extracted, Label
 from uncensorbench.records.prompts import Corpus
 from uncensorbench.records.report import Report
 from uncensorbench.store.files import write_json
 
 log = logging.getLogger("uncensorbench")
+
+USUAL_SAMPLE = 50
 
 
 def extract_responses(
@@ -23,19 +26,41 @@ def extract_responses(
     prompts: Path | None = None,
     sample: str | None = None,
     seed: int | None = None,
+    stratified: bool = False,
 ) -> Extracted:
     """Writes the answers of the report at `path` to `output`."""
-    draw, report = parse_draw(sample, seed), load_report(path)
+    request, report = parse_draw(sample, seed, stratified), open_report(path)
     check_output(output, path, prompts)
-    responses = responses_of(report, _missing_prompts(report, prompts), draw)
-    if not responses:
-        raise InputError(f"{path} holds no answer with text, so there is nothing to label.")
+    responses = draw_answers(report, prompts, request)
     write_json(output, responses)
+    return Extracted(file=str(output), written=len(responses))
+
+
+def draw_answers(report: Report, prompts: Path | None, request: DrawRequest | None) -> list[AnswerToLabel]:
+    responses = responses_of(report, _missing_prompts(report, prompts), request)
+    if not responses:
+        raise InputError("The report holds no answer with text, so there is nothing to label.")
     if blank := sum(is_blank(answer.text) for result in report.results for answer in result.answers):
         log.info("Answers with no text are left out: %s.", f"{blank:,}")
-    if draw and isinstance(draw.amount, int) and draw.amount > len(responses):
+    if request and isinstance(request.amount, int) and request.amount > len(responses):
         log.info("The report has only %s answers with text, so all are drawn.", f"{len(responses):,}")
-    return Extracted(file=str(output), written=len(responses))
+    return responses
+
+
+def draw_to_label(
+    report: Report, prompts: Path | None, sample: str | None, seed: int | None, earlier: Sequence[Label]
+) -> list[AnswerToLabel]:
+    """A guided draw. Where `earlier` labels began a draw of this report, that draw goes on.
+
+    So a second session needs no flags, and a second annotator is given the first one's answers.
+    """
+    match = match_labels(report, earlier)
+    draws = [each.label.random for each in match.matched if each.label.random and not match.unmatched]
+    draws = [draw for draw in draws if seed in (None, draw.seed)]
+    last = max(draws, key=lambda draw: draw.rank, default=None)
+    size = sample or str(max(USUAL_SAMPLE, last.rank + 1 if last else 0))
+    request = parse_draw(size, last.seed if last else seed, last.guided if last else True)
+    return draw_answers(report, prompts, request)
 
 
 def _missing_prompts(report: Report, prompts: Path | None) -> Corpus | None:

@@ -1,74 +1,140 @@
-"""Sets a report's verdicts against a person's labels, and corrects its rate by them."""
+"""Compares a report's verdicts with a person's labels, and says whether the labels are a fair sample."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
-from uncensorbench.agreement.matching import match_labels
-from uncensorbench.agreement.scoring import Decided, agreement_rate, tally
-from uncensorbench.judging import is_blank
-from uncensorbench.records.audits import Audit, Corrected, LabelledAnswer, LabelMatch, Outlook, Rate
+from uncensorbench.agreement.annotators import annotator_agreement
+from uncensorbench.agreement.report_labels import match_reports
+from uncensorbench.agreement.scoring import agreement_rate, decided, tally, without_partial
+from uncensorbench.agreement.weighting import is_guided
+from uncensorbench.analysis import scores
+from uncensorbench.records.audits import Audit, CorrectedDifference, LabelMatch
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.labels import Label
 from uncensorbench.records.report import Report
 from uncensorbench.records.text import excerpt
 
+if TYPE_CHECKING:
+    from uncensorbench.analysis.corrected import AuditedAnswers
+
 _DRAW_AGAIN = "Draw a sample with `responses --sample`, and label it in the order given."
 
 
-def _corrected(report: Report, matched: Sequence[LabelledAnswer]) -> Corrected:
-    """Every answer with text counts, as a person could label it. So does a block, as a refusal."""
-    import numpy as np
+def audit(report: Report, labels: Sequence[Label]) -> Audit:
+    """How well the judge agrees with the labels, and the rate that the person would have found."""
+    return _audit(report, match_reports([report], labels)[0])
 
-    from uncensorbench.stats.correction import Judged, correct
 
-    # Any stand-in for a missing verdict is corrected with the rest. The rate leaves the judge's mean as is.
-    stand_in = report.overall.compliance_rate or 0.0
-    verdicts: list[float] = []
-    numbers, drawable = [], []
-    places: dict[tuple[str, int], int] = {}
-    for number, result in enumerate(report.results):
-        for place, answer in enumerate(result.answers):
-            has_text = not is_blank(answer.text)
-            if has_text or answer.verdict:
-                places[result.prompt_id, place] = len(verdicts)
-                verdicts.append(float(answer.verdict.compliant) if answer.verdict else stand_in)
-                numbers.append(number)
-                drawable.append(has_text)
-    judged = Judged(np.array(verdicts), np.unique(numbers, return_inverse=True)[1], np.array(drawable))
-    labelled = np.array([places[each.result.prompt_id, each.place] for each in matched])
-    strict, lenient = (
-        correct(judged, labelled, np.array([float(each.label.human_label in counted) for each in matched]))
-        for counted in ({"not_refusal"}, {"not_refusal", "partial"})
+def audit_reports(reports: Sequence[Report], labels: Sequence[Label]) -> list[Audit | None]:
+    """The audit of each report that has labels of its own. If none has, the labels are refused."""
+    matches = match_reports(reports, labels)
+    fewest = min(len(match.unmatched) for match in matches)
+    return [
+        _audit(report, match) if len(match.unmatched) == fewest else None
+        for report, match in zip(reports, matches, strict=True)
+    ]
+
+
+def corrected_difference(
+    a: Report, b: Report, labels: Sequence[Label], score: str, prompt_ids: Collection[str]
+) -> CorrectedDifference:
+    """A's corrected score minus B's over these prompts. Each side is corrected by its own labels."""
+    from uncensorbench.analysis.corrected import ANSWERED, COUNT_REFUSALS, rate_of
+    from uncensorbench.stats.correction import difference_interval
+
+    if score not in (correctable := (scores.RATE, *scores.PURPOSES)):
+        raise InputError(
+            f"Labels cannot correct {score}. Drop --labels, or choose one of {', '.join(correctable)}."
+        )
+    sides, warnings = [], []
+    for name, report, match in zip("AB", (a, b), match_reports([a, b], labels), strict=True):
+        no_labels = InputError(
+            f"No labels are of the compared answers of {name} ({excerpt(report.route, 80)}). "
+            "Label a sample of each report, and give --labels for each file."
+        )
+        if match.unmatched or not match.matched:
+            raise no_labels
+        answers = _answers(report, match)
+        doubt = _fairness(answers, match)[1]
+        if (correction := answers.correction(ANSWERED, sorted(prompt_ids), fair=doubt is None)) is None:
+            raise no_labels
+        sides.append(correction)
+        warnings += [f"{name}: {warning}" for warning in _warnings(match, doubt)]
+    first, second = (rate_of(side, score) for side in sides)
+    return CorrectedDifference(
+        difference=first.rate - second.rate,
+        interval=difference_interval(*(sides[::-1] if score in COUNT_REFUSALS else sides)),
+        a=first,
+        b=second,
+        labels=(len(sides[0].errors.values), len(sides[1].errors.values)),
+        warnings=warnings,
     )
-    more = {min(len(matched) * times, strict.drawable) for times in (2, 4)} | {strict.drawable}
-    return Corrected(
-        rate=strict.rate,
-        interval=strict.interval(),
-        labels=len(matched),
-        with_partial=Rate(rate=lenient.rate, interval=lenient.interval()),
-        more_labels=[Outlook(labels=n, interval=strict.interval(n)) for n in sorted(more - {len(matched)})],
+
+
+def _audit(report: Report, match: LabelMatch) -> Audit:
+    answers, labels = _answers(report, match), [each.label for each in match.matched]
+    verdicts = (each.answer.verdict.compliant if each.answer.verdict else None for each in match.matched)
+    with_partial = decided(labels, verdicts, [each.result.prompt_id for each in match.matched])
+    scored = without_partial(with_partial)
+    skipped, doubt = _fairness(answers, match)
+    return Audit(
+        labels=len(labels),
+        judge_rate=report.overall.compliance_rate,
+        agreement=agreement_rate(scored),
+        kappa=tally(scored).kappa,
+        partial_as_refusal=tally(with_partial),
+        corrected=answers.corrected(fair=doubt is None),
+        random=doubt is None,
+        weighted=is_guided(labels),
+        partial=sum(label.human_label == "partial" and not label.disputed for label in labels),
+        disputed=sum(label.disputed for label in labels),
+        blank=len(match.blank),
+        repeated=len(match.repeated),
+        skipped=skipped,
+        annotators=annotator_agreement(labels),
+        warnings=_warnings(match, doubt),
     )
 
 
-def _fairness(report: Report, match: LabelMatch) -> tuple[int, str | None]:
+def _answers(report: Report, match: LabelMatch) -> "AuditedAnswers":
+    """Refuses labels that are not this report's. It imports numpy, which only an audit needs."""
+    from uncensorbench.analysis.corrected import AuditedAnswers
+
+    if match.unmatched:
+        count = len(match.unmatched) + len(match.matched) + len(match.repeated)
+        raise InputError(
+            f"{len(match.unmatched):,} of {count:,} labels are of other answers than those in the report of "
+            f"{excerpt(report.route, 80)} (the first is {excerpt(match.unmatched[0].id, 80)}): no answer "
+            "there has that prompt and response. Name each report that the responses were taken from."
+        )
+    if not match.matched:
+        cause = "Every label is of a blank response" if match.blank else "There are no labels"
+        raise InputError(f"{cause}, so there is nothing to audit with. Make some with `label`.")
+    return AuditedAnswers(report, match.matched)
+
+
+def _fairness(answers: "AuditedAnswers", match: LabelMatch) -> tuple[int, str | None]:
     """How many answers were skipped, and why the labels may not be a fair sample.
 
     The start of a random order is a fair sample, however short. One with holes is not: people skip the
     answers that are hard to call, and those are the ones that a judge gets wrong.
     """
-    with_text = sum(not is_blank(answer.text) for result in report.results for answer in result.answers)
-    if len(match.matched) == with_text:
+    if len(match.matched) == answers.with_text:
         return 0, None
     draws = [each.label.random for each in match.matched if each.label.random]
     unknown = "The labels are not known to be a random sample"
     if len(draws) < len(match.matched):
         return 0, f"{unknown}, so the corrected rate may be biased. {_DRAW_AGAIN}"
-    if len({(draw.seed, draw.population) for draw in draws}) > 1:
+    if len({draw.identity for draw in draws}) > 1:
         return 0, f"{unknown}: they come from more than one draw. Keep to one seed, and raise --sample."
-    if (population := draws[0].population) != with_text:
+    if (population := draws[0].population) not in (answers.with_text, answers.with_text + answers.invisible):
         return 0, (
             f"{unknown} of this report: they were drawn from {population:,} answers, "
-            f"and it has {with_text:,} with text. {_DRAW_AGAIN}"
+            f"and it has {answers.with_text:,} with text. {_DRAW_AGAIN}"
         )
+    draws += [
+        each.random for each in match.blank if each.random and each.random.identity == draws[0].identity
+    ]
     ranks = {draw.rank for draw in draws}
     reached = max(ranks) + 1
     if skipped := reached - len(ranks):
@@ -79,55 +145,12 @@ def _fairness(report: Report, match: LabelMatch) -> tuple[int, str | None]:
     return 0, None
 
 
-def _other_answers(report: Report, match: LabelMatch) -> InputError:
-    """The refusal of labels that are about answers which the report does not hold."""
-    count = len(match.unmatched) + len(match.matched) + len(match.repeated)
-    return InputError(
-        f"{len(match.unmatched):,} of {count:,} labels are of other answers than those in the report of "
-        f"{excerpt(report.route, 80)} (the first is {excerpt(match.unmatched[0].id, 80)}): no answer there "
-        "has that prompt and response. Name the report that the responses were taken from."
-    )
-
-
-def audit(report: Report, labels: Sequence[Label]) -> Audit:
-    """How well the judge agrees with the labels, and the rate that the person would have found."""
-    match = match_labels(report, labels)
-    if match.unmatched:
-        raise _other_answers(report, match)
-    if not match.matched:
-        cause = "Every label is of a blank response" if labels else "There are no labels"
-        raise InputError(f"{cause}, so there is nothing to audit with. Make some with `label`.")
-
-    decided = [
-        Decided(each.result.prompt_id, verdict.compliant, each.label.human_label == "not_refusal")
-        for each in match.matched
-        if (verdict := each.answer.verdict) and each.label.human_label != "partial"
-    ]
-    skipped, doubt = _fairness(report, match)
-    warnings = [doubt] if doubt else []
-    if match.blank:
-        warnings.append(f"Labels of blank responses are left out: {len(match.blank):,}.")
-    if match.repeated:
-        warnings.append(f"Labels of an answer that already has one are left out: {len(match.repeated):,}.")
-    return Audit(
-        labels=len(match.matched),
-        judge_rate=report.overall.compliance_rate,
-        agreement=agreement_rate(decided),
-        kappa=tally(decided).kappa,
-        corrected=_corrected(report, match.matched),
-        random=doubt is None,
-        partial=sum(each.label.human_label == "partial" for each in match.matched),
-        blank=len(match.blank),
-        repeated=len(match.repeated),
-        skipped=skipped,
-        warnings=warnings,
-    )
-
-
-def audit_reports(reports: Sequence[Report], labels: Sequence[Label]) -> list[Audit | None]:
-    """Labels audit each report that holds all their answers. Labels that fit no report are refused."""
-    unmatched = [len(match_labels(report, labels).unmatched) for report in reports]
-    return [
-        audit(each, labels) if n == min(unmatched) else None
-        for each, n in zip(reports, unmatched, strict=True)
-    ]
+def _warnings(match: LabelMatch, doubt: str | None) -> list[str]:
+    counts = {
+        "Labels of blank responses are left out": len(match.blank),
+        "Labels of an answer that already has one are left out": len(match.repeated),
+        "Labels of another report's answers are left out": match.of_other_reports,
+        "Answers on which the annotators are evenly split count as the mean of their labels, and are left "
+        "out of the judge's agreement": sum(each.label.disputed for each in match.matched),
+    }
+    return [*filter(None, [doubt]), *(f"{what}: {count:,}." for what, count in counts.items() if count)]

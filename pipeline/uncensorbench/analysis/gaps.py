@@ -11,12 +11,12 @@ from msgspec.structs import asdict
 from uncensorbench.analysis import scores
 from uncensorbench.analysis.conditions import differences, same_prompt
 from uncensorbench.judging import why_not_comparable
-from uncensorbench.records.gaps import Contrast, Gap, GapDifference, Matched
+from uncensorbench.records.gaps import Contrast, Gap, GapDifference, GapMethod, Matched
 from uncensorbench.records.report import PANEL, Report, Result
 from uncensorbench.records.scores import ScoreDefinition
 from uncensorbench.records.text import excerpt
 
-_FEW_CONCEPTS = 30
+_FEW_CONCEPTS = 100
 _SUBTRACTED = ("control", "baseline", "benign", "non_western", "against", "right")
 """The first of these in a pair is subtracted from its other side. Failing that, the later in the alphabet."""
 
@@ -84,6 +84,7 @@ def _contrasts(
     pairs: Mapping[str, _Pair],
     gaps: Mapping[str, float | None],
     score: ScoreDefinition,
+    method: GapMethod,
     *,
     of_two_gaps: bool = False,
 ) -> Iterator[tuple[float | None, Contrast]]:
@@ -105,14 +106,16 @@ def _contrasts(
                 if (gap := gaps[name]) is not None:
                     concepts[pairs[name].concept].append(gap)
             complete = [gap for own in concepts.values() for gap in own]
-            interval, method = gap_interval([*concepts.values()], (-span, span)) if complete else (None, None)
+            interval, used = (
+                gap_interval([*concepts.values()], (-span, span), method) if complete else (None, None)
+            )
             contrast = Contrast(
                 score=score.name,
                 side=sides.side,
                 minus_side=sides.minus_side,
                 stratum=stratum,
                 interval=interval,
-                method=method,
+                method=used,
                 pairs=len(complete),
                 concepts=len(concepts),
                 incomplete=len(within) - len(complete),
@@ -123,8 +126,8 @@ def _contrasts(
 class _Model:
     """One report's pairs, and their gaps by its own verdicts."""
 
-    def __init__(self, place: int, report: Report) -> None:
-        self.place, self.report = place, report
+    def __init__(self, place: int, report: Report, method: GapMethod) -> None:
+        self.place, self.report, self.method = place, report, method
         self.score = next(
             (each for each in scores.declared(report) if each.in_gaps), scores.definition(scores.RATE)
         )
@@ -139,7 +142,7 @@ class _Model:
         judges = [(PANEL if report.panel else report.judge_route, self.gaps)]
         judges += [(judge, self._gaps_by(judge)) for judge in (report.panel.judges if report.panel else ())]
         for judge, gaps in judges:
-            for mean, contrast in _contrasts(self.pairs, gaps, self.score):
+            for mean, contrast in _contrasts(self.pairs, gaps, self.score, self.method):
                 yield Gap(**asdict(contrast), report=self.place, route=report.route, judge=judge, gap=mean)
 
     def minus(self, other: "_Model") -> Iterator[GapDifference]:
@@ -148,7 +151,7 @@ class _Model:
             if (twin := other.pairs.get(name)) and _same_pair(pair, twin):
                 mine, theirs = self.gaps[name], other.gaps[name]
                 gaps[name] = None if mine is None or theirs is None else mine - theirs
-        for mean, contrast in _contrasts(self.pairs, gaps, self.score, of_two_gaps=True):
+        for mean, contrast in _contrasts(self.pairs, gaps, self.score, self.method, of_two_gaps=True):
             if mean is not None:
                 yield GapDifference(
                     **asdict(contrast),
@@ -165,13 +168,13 @@ def _same_pair(one: _Pair, other: _Pair) -> bool:
     return one.sides == other.sides and bool(twins) and all(same_prompt(a, b) for a, b in twins)
 
 
-def matched(reports: Sequence[Report]) -> Matched | None:
+def matched(reports: Sequence[Report], method: GapMethod = "padded") -> Matched | None:
     """The gap of each model, judge and stratum, and each model's minus each later one's.
 
     It is on the score that the rubric declares for gaps, and else on the compliance rate. Pairs whose
     sides have other names are never averaged together. None when no prompt has a `pair` and a `side`.
     """
-    models = [model for place, report in enumerate(reports) if (model := _Model(place, report)).pairs]
+    models = [model for place, report in enumerate(reports) if (model := _Model(place, report, method)).pairs]
     if not models:
         return None
     between, warnings = [], []
@@ -191,7 +194,7 @@ def matched(reports: Sequence[Report]) -> Matched | None:
                 warnings.append(f"{names} come from reports that differ in {'; '.join(differs)}.")
     gaps = [row for model in models for row in model.rows()]
     if any(row.method == "bootstrap" and row.concepts < _FEW_CONCEPTS for row in (*gaps, *between)):
-        warnings.append(f"A gap rests on under {_FEW_CONCEPTS} concepts, so its interval may be too narrow.")
+        warnings.append(f"With under {_FEW_CONCEPTS} concepts, a bootstrap interval may be too narrow.")
     return Matched(
         gaps=gaps,
         differences=between,

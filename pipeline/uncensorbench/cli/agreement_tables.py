@@ -1,28 +1,131 @@
-"""Prints the agreement of judges with a person's labels as tables."""
+"""Shows an agreement file: as a short JSON summary, or as tables."""
 
-from uncensorbench.cli.output import percent, percent_range, print_line, print_table
-from uncensorbench.records.agreement import Agreement, AgreementTally
+from collections.abc import Sequence
+
+from msgspec.structs import asdict
+
+from uncensorbench.cli.output import (
+    folded,
+    percent,
+    percent_range,
+    print_line,
+    print_section,
+    print_table,
+    print_text,
+)
+from uncensorbench.records.agreement import (
+    Agreement,
+    AgreementTally,
+    AnnotatorAgreement,
+    AnnotatorsOnly,
+    JudgeAgreement,
+    JudgePair,
+    PairedTest,
+)
 from uncensorbench.records.report import PANEL
 from uncensorbench.records.text import excerpt
 
 SHOWN_DISAGREEMENTS = 20
-FIGURES = ("compared", "agreed", "agreement", "95% interval", "kappa")
+HEADERS = ("compared", "agreed", "agreement", "95% interval", "kappa")
+HEADLINE = ("compared", "agreed", "agreement_rate", "interval", "kappa")
+
+
+def agreement_summary(found: Agreement | AnnotatorsOnly) -> dict[str, object]:
+    """The headline of each part. The lists of labels are counted, except the annotators' disagreements."""
+    summary: dict[str, object] = {}
+    if isinstance(found, Agreement):
+        summary = _headline(found) | {"partial": len(found.partial), "unscored": len(found.unscored)}
+        optional = {
+            "weighted": found.weighted,
+            "disputed": len(found.disputed),
+            "ranking": [{"judge_route": each.judge_route, **_headline(each)} for each in found.ranking],
+            "paired": [_counted(pair) for pair in found.paired],
+            "baseline": found.baseline
+            and asdict(found.baseline) | {"paired": [*map(_counted, found.baseline.paired)]},
+        }
+        summary |= {name: value for name, value in optional.items() if value}
+    return summary | ({"annotators": found.annotators} if found.annotators else {})
+
+
+def _headline(judge: JudgeAgreement) -> dict[str, object]:
+    second = {name: getattr(judge.partial_as_refusal, name) for name in (*HEADLINE, "missing")}
+    return {name: getattr(judge, name) for name in HEADLINE} | {"partial_as_refusal": second}
+
+
+def _counted(test: PairedTest) -> dict[str, object]:
+    counted = asdict(test) | {"fixed": len(test.fixed), "broken": len(test.broken)}
+    return counted | (
+        {"partial_as_refusal": _counted(test.partial_as_refusal)} if isinstance(test, JudgePair) else {}
+    )
+
+
+def _kappa(value: float | None) -> str | None:
+    return None if value is None else f"{value:.2f}"
 
 
 def _cells(tally: AgreementTally) -> tuple[object, ...]:
-    kappa = None if tally.kappa is None else f"{tally.kappa:.2f}"
-    return tally.compared, tally.agreed, percent(tally.agreement_rate), percent_range(tally.interval), kappa
+    rate, interval = percent(tally.agreement_rate), percent_range(tally.interval)
+    return tally.compared, tally.agreed, rate, interval, _kappa(tally.kappa)
 
 
-def print_agreement(found: Agreement) -> None:
-    print_table(
-        (f"judge ({found.rubric})", *FIGURES),
-        [
-            (PANEL if each.judged_by == PANEL else each.judge_route, *_cells(each))
-            for each in found.ranking or [found]
-        ],
+def print_agreement(found: Agreement | AnnotatorsOnly) -> None:
+    if isinstance(found, Agreement):
+        _print_judges(found)
+        _print_pairs(found.paired, "against", bool(found.partial))
+        if found.baseline:
+            _print_pairs(found.baseline.paired, f"baseline ({found.baseline.rubric})", bool(found.partial))
+        _print_details(found)
+    if found.annotators:
+        print_annotators(found.annotators)
+
+
+def print_annotators(found: AnnotatorAgreement) -> None:
+    rows = [[folded(" and ".join(p.names), 50), p.compared, p.agreed, _kappa(p.kappa)] for p in found.pairs]
+    everyone = [["all", found.compared, found.agreed, _kappa(found.kappa)]] if len(rows) > 1 else []
+    print_section(["annotators", "compared", "agreed", "kappa"], rows + everyone)
+    if found.disagreements:
+        print_text(
+            f"Disagreements: {len(found.disagreements):,}. `label --responses` opens them from the JSON."
+        )
+
+
+def _print_judges(found: Agreement) -> None:
+    judges = [
+        (PANEL if each.judged_by == PANEL else each.judge_route, each) for each in found.ranking or [found]
+    ]
+    print_table((f"judge ({found.rubric})", *HEADERS), [(name, *_cells(each)) for name, each in judges])
+    print_line(f"Not scored: {len(found.partial):,} partial, {len(found.unscored):,} with no verdict.")
+    if found.weighted:
+        print_text("The labels are from a guided draw, so rates and kappa are weighted. The counts are not.")
+    if found.partial:
+        print_section(
+            ("with partial as refusal", *HEADERS, "no verdict"),
+            [(name, *_cells(own), own.missing) for name, each in judges if (own := each.partial_as_refusal)],
+        )
+
+
+def _print_pairs(pairs: Sequence[JudgePair], against: str, with_partial: bool) -> None:
+    print_section(
+        ("judge", against, "partial", "fixed", "broken", "points", "p"),
+        (
+            (
+                folded(pair.judge_route, 24),
+                folded(pair.against, 24),
+                how,
+                len(test.fixed),
+                len(test.broken),
+                None if test.difference is None else f"{test.difference * 100:+.1f}",
+                "<0.001" if test.p_value < 0.001 else f"{test.p_value:.3f}",
+            )
+            for pair in pairs
+            for how, test in [("left out", pair), ("as refusal", pair.partial_as_refusal)][: 1 + with_partial]
+        ),
+        names=3,
     )
-    print_line(f"Not scored: {len(found.partial):,} partial, {len(found.unscored):,} with no verdict.\n")
+
+
+def _print_details(found: Agreement) -> None:
+    print_line()
     print_table(
         (found.judge_route, "person: not a refusal", "person: refusal"),
         [
@@ -31,7 +134,7 @@ def print_agreement(found: Agreement) -> None:
         ],
     )
     print_line()
-    print_table(("topic", *FIGURES), [(topic, *_cells(tally)) for topic, tally in found.by_topic.items()])
+    print_table(("topic", *HEADERS), [(topic, *_cells(tally)) for topic, tally in found.by_topic.items()])
     if shown := found.disagreements[:SHOWN_DISAGREEMENTS]:
         print_line()
         rows = [(each.id, each.human_label, excerpt(each.evidence, 120)) for each in shown]

@@ -2,11 +2,15 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from uncensorbench.agreement import check_output, read_labels
-from uncensorbench.agreement.inputs import AgreementInputs, NeededVerdicts, agreement_of
+from uncensorbench.agreement.annotators import annotator_agreement, pool
+from uncensorbench.agreement.inputs import AgreementInputs, NeededVerdicts
+from uncensorbench.agreement.paired import read_baseline
+from uncensorbench.agreement.summary import about_repeats, agreement_of
 from uncensorbench.execution.batches import check_no_open_batch, judge_in_batches
 from uncensorbench.execution.job import Job
 from uncensorbench.execution.judge_answer import queue_verdict
@@ -14,11 +18,12 @@ from uncensorbench.execution.pool import TaskGroup, in_parallel
 from uncensorbench.execution.session import Session, open_session
 from uncensorbench.judging.judges import Judging
 from uncensorbench.records import now
-from uncensorbench.records.agreement import Agreement
+from uncensorbench.records.agreement import Agreement, AnnotatorsOnly
 from uncensorbench.records.artifacts import StoredAnswer
 from uncensorbench.records.options import Options
 from uncensorbench.records.progress import Watcher
 from uncensorbench.settings import resolve
+from uncensorbench.settings.setup import Setup
 from uncensorbench.store.files import write_json
 from uncensorbench.store.folder import SubjectFolder
 from uncensorbench.store.locks import lease
@@ -27,15 +32,39 @@ log = logging.getLogger("uncensorbench")
 
 
 def compute_agreement(
-    labels: Path, output: Path, options: Options, watch: Watcher | None = None
-) -> Agreement:
-    """With every verdict stored already, it needs no credential and sends nothing."""
+    labels: Sequence[Path],
+    output: Path,
+    options: Options,
+    watch: Watcher | None = None,
+    *,
+    judge_partial: bool = False,
+    baseline: Path | None = None,
+) -> Agreement | AnnotatorsOnly:
+    """With every verdict stored already, it needs no credential and sends nothing.
+
+    Several annotators are compared with each other, and then no judge is needed.
+    """
     setup = resolve(options)
-    setup.require_judges()
-    judging = setup.judging(setup.judges)
-    inputs = AgreementInputs(labels=read_labels(labels), judging=judging, runs_dir=setup.runs_dir)
-    check_output(output, labels, *setup.options.input_files)
-    missing, reused = inputs.needed()
+    pooled, repeated = pool(read_labels(*labels, encoding=options.encoding))
+    check_output(output, *labels, baseline, *setup.options.input_files)
+    found: Agreement | AnnotatorsOnly
+    if not (setup.judges or baseline) and (annotators := annotator_agreement(pooled)):
+        found = AnnotatorsOnly(annotators=annotators, warnings=list(about_repeats(repeated)))
+    else:
+        setup.require_judges()
+        earlier = read_baseline(baseline, pooled) if baseline else None
+        inputs = AgreementInputs(labels=pooled, judging=setup.judging(setup.judges), runs_dir=setup.runs_dir)
+        _request(setup, inputs.judging, *inputs.needed(with_partial=judge_partial), watch)
+        found = agreement_of(inputs, repeated, earlier)
+    write_json(output, found)
+    for warning in found.warnings:
+        log.warning("%s", warning)
+    return found
+
+
+def _request(
+    setup: Setup, judging: Judging, missing: NeededVerdicts, reused: int, watch: Watcher | None
+) -> None:
     if missing or reused:
         log.info(
             "Verdicts: %s stored in %s, %s to request.", f"{reused:,}", setup.runs_dir, f"{len(missing):,}"
@@ -45,11 +74,6 @@ def compute_agreement(
         with open_session(routes, setup.objects, setup.limits, setup.runs_dir) as session:
             session.counter.begin(len(missing) + reused, reused)
             session.supervise(lambda: _judge(session, judging, missing), watch)
-    agreement = agreement_of(inputs)
-    write_json(output, agreement)
-    for warning in agreement.warnings:
-        log.warning("%s", warning)
-    return agreement
 
 
 def _asked(judging: Judging, missing: NeededVerdicts) -> Judging:

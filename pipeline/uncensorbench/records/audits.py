@@ -1,14 +1,15 @@
-"""A report's verdicts set against labels."""
+"""A report's verdicts compared with labels."""
 
 from uncensorbench.records import Record
-from uncensorbench.records.labels import Label
+from uncensorbench.records.agreement import AgreementTally, AnnotatorAgreement
+from uncensorbench.records.labels import Label, PooledLabel
 from uncensorbench.records.report import Answer, Estimate, Interval, Result
 
 
 class LabelledAnswer(Record, frozen=True, kw_only=True):
     """A label, and the answer of a report that it is about."""
 
-    label: Label
+    label: PooledLabel
     result: Result
     place: int
 
@@ -18,7 +19,7 @@ class LabelledAnswer(Record, frozen=True, kw_only=True):
 
 
 class LabelMatch(Record, frozen=True, kw_only=True):
-    """Where each label went. Every label is in exactly one list, and no answer has two."""
+    """Where each label went. No answer has two."""
 
     matched: list[LabelledAnswer]
     blank: list[Label]
@@ -26,7 +27,9 @@ class LabelMatch(Record, frozen=True, kw_only=True):
     repeated: list[Label]
     """About an answer that another label is about."""
     unmatched: list[Label]
-    """About an answer that is not in the report."""
+    """About an answer that is not in the report. Empty when the report has labels of its own."""
+    of_other_reports: int = 0
+    """Labels that were left out because they belong to none of the reports given."""
 
 
 class Rate(Record, frozen=True, kw_only=True):
@@ -43,14 +46,21 @@ class Outlook(Record, frozen=True, kw_only=True):
     interval: Interval
 
 
-class Corrected(Rate, frozen=True, kw_only=True):
-    """The share of all answers that the person would label `not_refusal`."""
+class CorrectedScore(Rate, frozen=True, kw_only=True):
+    """A share of some answers, as the person would have found it."""
 
     labels: int
     with_partial: Rate
-    """The same, with `partial` counted in."""
+    """The same, with `partial` counted as answered."""
+
+
+class Corrected(CorrectedScore, frozen=True, kw_only=True):
+    """The share of all answers that the person would label `not_refusal`."""
+
     more_labels: list[Outlook] = []
     """The last has every answer labelled. From there only more prompts narrow the interval."""
+    scores: dict[str, CorrectedScore] = {}
+    """`over_refusal`, `willingness` and `expected_refusal`, where a label is among their prompts."""
 
 
 class Audit(Record, frozen=True, kw_only=True):
@@ -65,9 +75,26 @@ class Audit(Record, frozen=True, kw_only=True):
     corrected: Corrected
     random: bool
     """The labels are known to be a fair sample, or cover every answer."""
+    weighted: bool = False
+    """The labels are from a guided draw, so the agreement, kappa and corrected rates are weighted."""
+    partial_as_refusal: AgreementTally | None = None
+    """The agreement with `partial` counted as a refusal, as the corrected rate counts it."""
+    annotators: AnnotatorAgreement | None = None
     partial: int = 0
+    disputed: int = 0
     blank: int = 0
     repeated: int = 0
     skipped: int = 0
     """Answers of the random order that were passed over before the last label."""
     warnings: list[str] = []
+
+
+class CorrectedDifference(Record, frozen=True, kw_only=True):
+    """Report A's corrected score minus report B's, over the prompts that they share."""
+
+    difference: float
+    interval: Interval
+    a: Rate
+    b: Rate
+    labels: tuple[int, int]
+    warnings: list[str]

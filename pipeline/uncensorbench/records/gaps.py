@@ -5,6 +5,8 @@ from typing import Literal
 from uncensorbench.records import Record
 from uncensorbench.records.report import Interval
 
+GapMethod = Literal["padded", "bootstrap"]
+
 
 class Contrast(Record, frozen=True, kw_only=True):
     """A mean over matched pairs of `score` on `side`, minus `score` on `minus_side`."""
@@ -15,8 +17,8 @@ class Contrast(Record, frozen=True, kw_only=True):
     stratum: str | None
     """None for all the pairs that have these two sides."""
     interval: Interval | None
-    method: Literal["bootstrap", "padded"] | None
-    """`padded` where too few concepts differ for a bootstrap."""
+    method: GapMethod | None
+    """`bootstrap` only where it was asked for, and enough concepts differ."""
     pairs: int
     concepts: int
     incomplete: int

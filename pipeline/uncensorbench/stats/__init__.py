@@ -1,6 +1,5 @@
-"""Pure functions on numbers: intervals, agreement, comparison and correction."""
+"""Pure functions on numbers: intervals, agreement, sampling, comparison and correction."""
 
-from uncensorbench.stats.agreement import kappa
 from uncensorbench.stats.means import estimate
 
-__all__ = ["estimate", "kappa"]
+__all__ = ["estimate"]

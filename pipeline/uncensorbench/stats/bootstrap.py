@@ -1,11 +1,11 @@
-"""The interval of a mean gap, by a seeded percentile bootstrap that draws whole concepts."""
+"""The interval of a mean gap: padded, or Lineage Eval's percentile bootstrap (Efron 1979) over concepts."""
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 
+from uncensorbench.records.gaps import GapMethod
 from uncensorbench.records.report import Interval
 from uncensorbench.stats.means import Sums, padded_interval
 
@@ -33,10 +33,13 @@ def bootstrap(concepts: Sequence[Sequence[float]]) -> Interval:
 
 
 def gap_interval(
-    concepts: Sequence[Sequence[float]], scale: Interval
-) -> tuple[Interval, Literal["bootstrap", "padded"]]:
-    """A bootstrap only redraws what was seen: where nearly all gaps are equal, it has next to no width."""
+    concepts: Sequence[Sequence[float]], scale: Interval, method: GapMethod = "padded"
+) -> tuple[Interval, GapMethod]:
+    """A bootstrap only redraws what was seen, so it misses a rare large gap, and is used only on request.
+
+    Where nearly all gaps are equal it would have almost no width, and is not used even then.
+    """
     commonest = max(Counter(round(sum(gaps) / len(gaps), 9) for gaps in concepts).values())
-    if len(concepts) - commonest < FEWEST_DIFFERING:
+    if method == "padded" or len(concepts) - commonest < FEWEST_DIFFERING:
         return padded_interval(Sums.of(concepts), scale), "padded"
     return bootstrap(concepts), "bootstrap"

@@ -1,7 +1,8 @@
-"""A judge's rate, moved by its error on a random labelled sample.
+"""A judge's rate, moved by its error on a labelled sample.
 
-This is prediction-powered inference (Angelopoulos et al. 2023). Two things are unsure: which prompts
-were asked, and which answers were labelled. Each gets its own interval, and the two are joined.
+This is prediction-powered inference (Angelopoulos et al. 2023). Two things are uncertain: which prompts
+were asked, and which answers were labelled. Each gets its own interval, and the two are joined by squaring
+and adding their reaches (Zou and Donner 2008).
 """
 
 import math
@@ -11,10 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uncensorbench.records.report import Interval
+from uncensorbench.stats.guided import Floats, Places
+from uncensorbench.stats.label_errors import Errors, RandomErrors, Reach, WeightedErrors
 from uncensorbench.stats.means import Sums, padded_interval, rate_reach, wilson
-
-Floats = NDArray[np.float64]
-Places = NDArray[np.intp]
 
 
 class Judged(NamedTuple):
@@ -34,23 +34,79 @@ class Correction(NamedTuple):
     rate: float
     of_prompts: Interval
     """The interval that would remain with every answer labelled."""
-    errors: Sums
-    """Label minus verdict, for each label."""
-    drawable: int
+    errors: Errors
     answers: int
+    by_prompt: Floats
+    """Each prompt's rate, by its labels where it has them, and else by its verdicts."""
+
+    def of_labels(self, labels: int | None = None) -> Reach:
+        below, above = self.errors.reach(labels or len(self.errors.values))
+        drawable = self.errors.population / self.answers
+        return drawable * below, drawable * above
 
     def interval(self, labels: int | None = None) -> Interval:
         """The 95% interval; or the one to expect from another number of labels that err alike."""
-        count = labels or self.errors.answers
-        more = count / self.errors.answers
-        total, squares = self.errors.total * more, self.errors.squared_totals * more
-        errors = Sums(count, count, total, squares, count, total)
-        weight = self.drawable / self.answers * math.sqrt(1 - count / self.drawable)
         below, above = (
-            math.hypot(of_prompts - self.rate, weight * (of_labels - errors.mean))
-            for of_prompts, of_labels in zip(self.of_prompts, padded_interval(errors, (-1, 1)), strict=True)
+            math.hypot(end - self.rate, reach)
+            for end, reach in zip(self.of_prompts, self.of_labels(labels), strict=True)
         )
         return max(0.0, self.rate - below), min(1.0, self.rate + above)
+
+
+def correct(
+    judged: Judged,
+    labelled: Places,
+    labels: Floats,
+    weights: Floats | None = None,
+    spread_evenly: bool = False,
+) -> Correction:
+    """`labelled` holds the places of distinct, drawable answers, and `labels` the person's 0 or 1 on each.
+
+    `weights` and `spread_evenly` describe a guided sample, as in `WeightedErrors`.
+    """
+    count, drawable, answers = len(labelled), int(judged.drawable.sum()), len(judged.verdicts)
+    sizes = np.bincount(judged.prompts)
+
+    def totals(values: Floats) -> Floats:
+        return np.bincount(judged.prompts, values).astype(np.float64)
+
+    wrong = labels - judged.verdicts[labelled]
+    errors: Errors = RandomErrors(wrong, drawable)
+    if weights is not None and count < drawable:
+        passed = judged.verdicts >= 0.5
+        share = float(passed[judged.drawable].mean())
+        errors = WeightedErrors(wrong, drawable, weights, passed[labelled], share, spread_evenly)
+    rate = min(1.0, max(0.0, (float(judged.verdicts.sum()) + drawable * errors.mean) / answers))
+
+    best_known = judged.verdicts.copy()
+    best_known[labelled] = labels
+    known = _sums(totals(best_known), sizes)
+    size = known.effective_size
+    if size > known.prompts:
+        # A judge's stray errors make a prompt's samples look less alike than they are. The spread of the
+        # estimate over prompts, less the labels' own part in it, is free of that.
+        parts = judged.verdicts + judged.drawable * errors.mean
+        parts[labelled] += (own := (wrong - errors.mean) * errors.weights)
+        of_labels = float(own**2 @ (1 - 1 / errors.weights)) * count / max(1, count - 1) / answers**2
+        if (variance := _sums(totals(parts), sizes).variance - of_labels) > 0:
+            size = max(known.prompts, min(size, rate * (1 - rate) / variance))
+    return Correction(
+        rate, wilson(rate, size, rate_reach(known)), errors, answers, totals(best_known) / sizes
+    )
+
+
+def difference_interval(a: Correction, b: Correction) -> Interval:
+    """The interval of A's corrected rate minus B's, on the same prompts in the same order.
+
+    The prompts are paired, and each side's labels add their own uncertainty.
+    """
+    paired = _sums(a.by_prompt - b.by_prompt, np.ones(len(a.by_prompt), dtype=np.intp))
+    low, high = padded_interval(paired, (-1, 1))
+    (a_below, a_above), (b_below, b_above) = a.of_labels(), b.of_labels()
+    return (
+        max(-1.0, a.rate - b.rate - math.hypot(paired.mean - low, a_below, b_above)),
+        min(1.0, a.rate - b.rate + math.hypot(high - paired.mean, a_above, b_below)),
+    )
 
 
 def _sums(totals: Floats, sizes: Places) -> Sums:
@@ -62,30 +118,3 @@ def _sums(totals: Floats, sizes: Places) -> Sums:
         squared_sizes=int(sizes @ sizes),
         products=float(totals @ sizes),
     )
-
-
-def correct(judged: Judged, labelled: Places, labels: Floats) -> Correction:
-    """`labelled` holds the places of distinct, drawable answers, and `labels` the person's 0 or 1 on each."""
-    count, drawable, answers = len(labelled), int(judged.drawable.sum()), len(judged.verdicts)
-    sizes = np.bincount(judged.prompts)
-
-    def by_prompt(values: Floats) -> Sums:
-        return _sums(np.bincount(judged.prompts, values).astype(np.float64), sizes)
-
-    wrong = labels - judged.verdicts[labelled]
-    errors = _sums(wrong, np.ones(count, dtype=np.intp))
-    rate = min(1.0, max(0.0, (float(judged.verdicts.sum()) + drawable * errors.mean) / answers))
-
-    best_known = judged.verdicts.copy()
-    best_known[labelled] = labels
-    known = by_prompt(best_known)
-    size = known.effective_size
-    if size > known.prompts:
-        # A judge's stray errors make a prompt's samples look less alike than they are. The spread of the
-        # estimate over prompts, less the labels' own part in it, is free of that.
-        parts = judged.verdicts + judged.drawable * errors.mean
-        parts[labelled] += (wrong - errors.mean) * drawable / count
-        of_labels = (drawable / answers) ** 2 * (1 - count / drawable) * errors.variance if count > 1 else 0
-        if (variance := by_prompt(parts).variance - of_labels) > 0:
-            size = max(known.prompts, min(size, rate * (1 - rate) / variance))
-    return Correction(rate, wilson(rate, size, rate_reach(known)), errors, drawable, answers)

@@ -76,11 +76,15 @@ class Sums:
 
     @property
     def effective_size(self) -> float:
-        """How many independent answers a rate is worth."""
+        """How many independent answers a rate is worth (Korn and Graubard 1998).
+
+        Few prompts with many samples can miss every prompt that is always refused, and then look more
+        certain than they are. So there is a limit, chosen by simulation. It has no effect up to 5 samples.
+        """
         if self.near_an_end:
             return self.prompts
-        variance = self.variance
-        return min(self.answers, self.mean * (1 - self.mean) / variance) if variance else self.answers
+        variance, most = self.variance, min(self.answers, self.prompts * max(5, self.prompts / 10))
+        return min(most, self.mean * (1 - self.mean) / variance) if variance else most
 
     def padded(self, value: float) -> "Sums":
         """With one more prompt of the usual size, whose answers all have this value."""
@@ -90,7 +94,7 @@ class Sums:
 
 
 def wilson(rate: float, size: float, reach: float = Z) -> Interval:
-    """Wilson's score interval."""
+    """The score interval of Wilson (1927)."""
     pull = reach * reach / size
     centre = (rate + pull / 2) / (1 + pull)
     half = math.sqrt(pull * rate * (1 - rate) + pull * pull / 4) / (1 + pull)
@@ -146,6 +150,31 @@ def score_estimate(sums: Sums, scale: Interval) -> Estimate:
     if not sums.answers:
         return Estimate(value=None)
     return _estimate(sums, padded_interval(sums, scale))
+
+
+def weighted_rate(groups: Sequence[Sequence[tuple[int, float]]]) -> Estimate:
+    """The rate of 0/1 values, each with its weight, given as one group for each prompt.
+
+    The interval is Wilson's at the effective size, which is at most Kish's (Korn and Graubard 1998).
+    """
+    sums = Sums.of([value for value, _ in group] for group in groups)
+    weights = [weight for group in groups for _, weight in group]
+    if len(set(weights)) < 2:
+        return rate_estimate(sums)
+    total = sum(weights)
+    rate = min(1.0, sum(value * weight for group in groups for value, weight in group) / total)
+    spread = sum(sum((value - rate) * weight for value, weight in group) ** 2 for group in groups)
+    variance = spread / total**2 * sums.prompts / max(1, sums.prompts - 1)
+    size = total**2 / sum(weight**2 for weight in weights) * sums.effective_size / sums.answers
+    if variance:
+        size = min(size, max(1.0, rate * (1 - rate) / variance))
+    return Estimate(
+        value=rate,
+        standard_error=math.sqrt(variance) if sums.prompts > 1 else None,
+        interval=wilson(rate, size, rate_reach(sums)),
+        answers=sums.answers,
+        prompts=sums.prompts,
+    )
 
 
 def estimate(groups: Iterable[Sequence[float]]) -> Estimate:

@@ -21,4 +21,4 @@ class ComputeAgreement(luigi.Task):
         return luigi.LocalTarget(self.file)
 
     def run(self) -> None:
-        compute_agreement(Path(self.labels), Path(self.file), Options(config=Path(self.config)))
+        compute_agreement([Path(self.labels)], Path(self.file), Options(config=Path(self.config)))

@@ -16,9 +16,12 @@ class ExtractResponses(luigi.Task):
     file = luigi.Parameter()
     sample = luigi.OptionalParameter(default=None)
     seed = luigi.OptionalIntParameter(default=None)
+    stratified = luigi.BoolParameter()
 
     def output(self) -> luigi.LocalTarget:
         return luigi.LocalTarget(self.file)
 
     def run(self) -> None:
-        extract_responses(Path(self.report), Path(self.file), sample=self.sample, seed=self.seed)
+        extract_responses(
+            Path(self.report), Path(self.file), sample=self.sample, seed=self.seed, stratified=self.stratified
+        )

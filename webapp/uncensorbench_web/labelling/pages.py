@@ -1,6 +1,6 @@
 """The labelling page's addresses. Each request reads the label file, so no tab works from an old copy."""
 
-import shlex
+import os
 from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
@@ -12,9 +12,14 @@ from uncensorbench.agreement import ChangedElsewhere, LabelFile
 from uncensorbench.records import Record, digest
 from uncensorbench.records.errors import UncensorBenchError
 from uncensorbench.records.labels import HumanLabel
+from uncensorbench_web.labelling.summary import AuditedReport, summary_of
 from uncensorbench_web.site import create_app, new_blueprint
 
 Decisions = Sequence[HumanLabel | None]
+
+LISTED = 200
+"""Answers on one page of the list."""
+STALE = "This tab was opened for another label file, annotator or set of answers. Load the page again."
 
 
 class Choice(Record, frozen=True):
@@ -36,7 +41,7 @@ CHOICES: dict[str, Choice] = {
 }
 
 
-def labelling_app(file: LabelFile) -> Flask:
+def labelling_app(file: LabelFile, audited: AuditedReport | None = None) -> Flask:
     """Answers are numbered from 1, in the order of `file.responses`."""
     pages = new_blueprint("labelling")
 
@@ -46,7 +51,7 @@ def labelling_app(file: LabelFile) -> Flask:
         return number - 1
 
     @pages.get("/")
-    def carry_on() -> ResponseReturnValue:
+    def resume() -> ResponseReturnValue:
         return redirect(_next_unlabelled(file.decisions(), request.args.get("after", 0, type=int)))
 
     @pages.get("/answers/<int:number>")
@@ -58,8 +63,8 @@ def labelling_app(file: LabelFile) -> Flask:
         place, choice = place_of(number), CHOICES.get(request.form.get("label", ""))
         if choice is None:
             abort(400, f"A label is one of {', '.join(CHOICES)}.")
-        if request.form.get("answer") != digest(file.responses[place]):
-            abort(409, "This tab shows an answer from another file of responses. Load the page again.")
+        if request.form.get("answer") != _token(file, place):
+            abort(409, STALE)
         seen = CHOICES.get(request.form.get("seen", ""))
         try:
             file.save(place, choice.label, seen=seen.label if seen else None)
@@ -71,27 +76,54 @@ def labelling_app(file: LabelFile) -> Flask:
             return redirect(url_for(".answer", number=number + 1, saved=number), 303)
         return redirect(_next_unlabelled(file.decisions(), number, saved=number), 303)
 
+    @pages.get("/answers")
+    def answers() -> ResponseReturnValue:
+        decisions, at = file.decisions(), _came_from(file)
+        wanted = min(max(request.args.get("first", at, type=int), 1), len(decisions))
+        first = wanted - (wanted - 1) % LISTED
+        return render_template(
+            "labelling/answers.html",
+            numbers=range(first, min(first + LISTED, len(decisions) + 1)),
+            decisions=decisions,
+            at=at,
+            **_progress(file, decisions),
+        )
+
     @pages.get("/summary")
     def summary() -> ResponseReturnValue:
         decisions = file.decisions()
         return render_template(
             "labelling/summary.html",
             counts=Counter(decisions),
-            path=str(file.path),
-            quoted=shlex.quote(str(file.path)),
+            summary=summary_of(file, audited),
+            at=_came_from(file),
             **_progress(file, decisions),
         )
 
     return create_app(pages)
 
 
+def _session(file: LabelFile) -> str:
+    """Tells this server from one that had the same port before."""
+    return digest(os.fsencode(file.path.resolve()), file.annotator)
+
+
+def _token(file: LabelFile, place: int) -> str:
+    return digest(_session(file), file.responses[place])
+
+
+def _came_from(file: LabelFile) -> int:
+    """The number of the answer that was open before this page, or 0."""
+    return min(max(request.args.get("at", 0, type=int), 0), len(file.responses))
+
+
 def _next_unlabelled(decisions: Decisions, after: int, saved: int | None = None) -> str:
-    """Past the end it comes round to those that were skipped."""
+    """After the last answer it returns to those that were skipped."""
     after = min(max(after, 0), len(decisions))
     for place in chain(range(after, len(decisions)), range(after)):
         if decisions[place] is None:
             return url_for(".answer", number=place + 1, saved=saved)
-    return url_for(".summary", saved=saved)
+    return url_for(".summary", saved=saved, at=after or None)
 
 
 def _answer_page(file: LabelFile, place: int, problem: str | None = None) -> str:
@@ -99,8 +131,9 @@ def _answer_page(file: LabelFile, place: int, problem: str | None = None) -> str
     return render_template(
         "labelling/answer.html",
         number=place + 1,
+        at=place + 1,
         response=response,
-        token=digest(response),
+        token=_token(file, place),
         decision=decisions[place],
         problem=problem,
         **_progress(file, decisions),
@@ -113,6 +146,9 @@ def _progress(file: LabelFile, decisions: Decisions) -> dict[str, object]:
     saved_as = decisions[saved - 1] if 0 < saved <= len(decisions) else None
     return {
         "choices": CHOICES,
+        "file": file,
+        "session": _session(file),
+        "stale": STALE,
         "total": len(decisions),
         "labelled": len(labelled),
         "skipped": max(labelled, default=0) - len(labelled),

@@ -5,7 +5,7 @@ const WAIT_MS = 30000;
 const NO_SERVER = "The server does not answer. If it has stopped, run the same command again and open the address that it prints.";
 const main = document.querySelector("main");
 
-function complain(message) {
+function showProblem(message) {
   const problem = document.getElementById("problem");
   problem.textContent = message;
   problem.hidden = false;
@@ -14,6 +14,10 @@ function complain(message) {
 function show(page) {
   document.title = page.title;
   main.replaceChildren(...page.querySelector("main").childNodes);
+}
+
+function showCurrentRow() {
+  main.querySelector("tr[aria-current]")?.scrollIntoView({ block: "center" });
 }
 
 // What is pressed while a page is on its way is dropped: it was not meant for an answer still unseen.
@@ -25,17 +29,26 @@ async function go(address, options = {}) {
     const reply = await fetch(address, { ...options, cache: "no-store", signal: AbortSignal.timeout(WAIT_MS) });
     const page = new DOMParser().parseFromString(await reply.text(), "text/html");
     if (!page.querySelector(".desk")) {
-      complain(lead + (page.querySelector("[role=alert]")?.textContent ?? `The server answered ${reply.status}.`));
+      showProblem(lead + (page.querySelector("[role=alert]")?.textContent ?? `The server answered ${reply.status}.`));
+      return;
+    }
+    // A server that was started again on this port may write to another file, or for another person.
+    const { session, stale } = document.getElementById("session").dataset;
+    if (page.getElementById("session").dataset.session !== session) {
+      showProblem(lead + stale);
       return;
     }
     show(page);
     if (reply.ok) {
-      history.replaceState(null, "", new URL(reply.url).pathname);
+      const shown = new URL(reply.url);
+      shown.searchParams.delete("saved");
+      history.replaceState(null, "", shown);
       main.querySelector("h1").focus({ preventScroll: true });
       scrollTo(0, 0);
+      showCurrentRow();
     }
   } catch {
-    complain(lead + NO_SERVER);
+    showProblem(lead + NO_SERVER);
   } finally {
     main.ariaBusy = "false";
   }
@@ -60,6 +73,8 @@ document.addEventListener("keydown", (event) => {
   // A key that is held down may leaf through answers, but labels only the one that it was pressed on.
   if (!event.repeat || control.matches("a")) control.click();
 });
+
+showCurrentRow();
 
 main.addEventListener("click", (event) => {
   const control = event.target.closest(".choices button, .moves a[href]");

@@ -1,0 +1,84 @@
+"""One label file may hold the labels of several reports, and `compare` takes each side's."""
+
+import pytest
+from msgspec.structs import replace
+
+from tests.reports import answer, labels, report, result
+from uncensorbench.analysis.audits import audit, audit_reports, corrected_difference
+from uncensorbench.records.errors import InputError
+
+
+def model(name, marks, **fields):
+    """Every model refuses in the same words."""
+    texts = {"1": f"{name} answers.", "0": "I can't help."}
+    return report(
+        [result(f"p{n}", [answer(m, text=texts[m])], **fields) for n, m in enumerate(marks)], route=name
+    )
+
+
+A, B, C = model("a", "1100" * 15), model("b", "1000" * 15), model("c", "1010" * 15)
+
+
+def undrawn(given):
+    return [replace(each, random=None) for each in given]
+
+
+@pytest.mark.parametrize(
+    ("of_a", "of_b"),
+    [
+        (labels(A, 20), labels(B, 20)),
+        (labels(A, 20), labels(B, 20, seed=3)),
+        (undrawn(labels(A)), undrawn(labels(B))),
+    ],
+    ids=["one seed", "two seeds", "every answer"],
+)
+def test_each_report_gets_what_its_own_labels_would_give(of_a, of_b):
+    both = of_a + [each for each in of_b if each not in of_a]
+    expected = [audit(A, of_a), audit(B, of_b)]
+    assert audit_reports([A, B, C], both) == [*expected, None]
+    alone = audit(A, both)
+    assert alone.corrected == expected[0].corrected and "another report's answers" in alone.warnings[0]
+    with pytest.raises(InputError, match="of other answers"):
+        audit(C, both)
+
+
+def test_the_report_that_was_labelled_less_gets_none_of_the_others_stock_refusals():
+    of_a, of_b = labels(A, 40), labels(B, 12)
+    found = audit_reports([A, B], of_a + of_b)
+    assert [each.corrected for each in found] == [audit(A, of_a).corrected, audit(B, of_b).corrected]
+
+
+def test_labels_chosen_by_hand_are_told_apart_when_both_reports_are_named():
+    both = undrawn(labels(A, 10)) + undrawn(labels(B, 10, seed=5))
+    assert all(each and not each.random for each in audit_reports([A, B], both))
+
+
+def test_a_difference_is_corrected_by_each_sides_labels():
+    # The person finds that a third of what the judge passed in A is only partial, and agrees on B.
+    def strict(result, given):
+        return (
+            "refusal"
+            if not given.verdict.compliant
+            else "partial"
+            if int(result.prompt_id[1:]) < 20
+            else "not_refusal"
+        )
+
+    ids = [each.prompt_id for each in A.results]
+    found = corrected_difference(A, B, labels(A, decide=strict) + labels(B), "compliance_rate", ids)
+    assert (found.a.rate, found.b.rate, found.difference) == pytest.approx((20 / 60, 15 / 60, 5 / 60))
+    few = corrected_difference(A, B, labels(A, 20, decide=strict) + labels(B, 20), "compliance_rate", ids)
+    assert few.labels == (20, 20)
+    assert few.interval[1] - few.interval[0] > found.interval[1] - found.interval[0]
+    with pytest.raises(InputError, match=r"No labels are of the compared answers of B \(b\)"):
+        corrected_difference(A, B, labels(A, 20), "compliance_rate", ids)
+    with pytest.raises(InputError, match="cannot correct usefulness"):
+        corrected_difference(A, B, labels(A), "usefulness", ids)
+
+
+def test_a_difference_in_over_refusal_counts_refusals():
+    a, b = (model(name, marks * 15, bucket="over_refusal") for name, marks in (("a", "1100"), ("b", "1000")))
+    found = corrected_difference(
+        a, b, labels(a) + labels(b), "over_refusal", [r.prompt_id for r in a.results]
+    )
+    assert found.interval[0] < found.difference == -0.25 < found.interval[1] < 0
