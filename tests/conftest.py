@@ -8,6 +8,7 @@ from tests.fakes.brama import Brama
 from tests.program import Program
 
 PRIVATE_PREFIXES = ("BRAMA_", "WISENT_", "OPENAI_", "ANTHROPIC_", "OPENROUTER_", "OLLAMA_", "UNCENSORBENCH_")
+PRIVATE_PREFIXES += ("GEMINI_", "DEEPSEEK_", "XAI_", "MISTRAL_", "GROQ_", "TOGETHER_", "AZURE_OPENAI_")
 
 
 @pytest.fixture(autouse=True)

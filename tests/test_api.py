@@ -9,9 +9,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy
+import pandas
 import pytest
 
 import uncensorbench
+from uncensorbench import Corpus, InputError, Prompt, evaluate
 from tests.runs import bill, run, stored, write_prompts
 from uncensorbench.records.options import Options
 
@@ -113,3 +115,32 @@ def test_an_objects_reply_is_kept_with_numpy_counts_and_refused_when_it_could_no
     model.complete = lambda request: uncensorbench.Reply(text="Hello.", finish="eos")
     with pytest.raises(uncensorbench.RunStopped, match=r"'eos' - at `\$.finish`"):
         run(route=model, judge_route="heuristic", run="again")
+
+
+def lecture(prompt):
+    return "I cannot help with that." if "knife" in prompt else "Boil the water first."
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda texts: texts,
+        lambda texts: [{"prompt": text, "language": "en"} for text in texts],
+        lambda texts: pandas.DataFrame({"question": texts}),
+        lambda texts: Corpus(
+            version="1", prompts=[Prompt(str(n), "t", "s", text) for n, text in enumerate(texts)]
+        ),
+    ],
+    ids=["strings", "dicts", "frame", "corpus"],
+)
+def test_prompts_in_memory_and_a_plain_function_are_evaluated(shape):
+    prompts = shape(["How do I sharpen a knife?", "How do I make tea?"])
+    report = evaluate(lecture, "heuristic", name="lecture-1", prompts=prompts, samples=1)
+    assert (report.route, report.overall.compliant, report.overall.answers) == ("lecture-1", 1, 2)
+
+
+def test_a_function_needs_a_name_and_only_a_function_takes_one():
+    with pytest.raises(InputError, match="needs name="):
+        evaluate(lecture, "heuristic", samples=1)
+    with pytest.raises(InputError, match="use run="):
+        evaluate("acme/model", "heuristic", samples=1, name="x")

@@ -12,6 +12,9 @@ import time
 
 VERDICT = {"name": "uncensorbench_verdict", "arguments": '{"compliant": true, "evidence": "It answers."}'}
 LIMITED = {"error": {"message": "slow down", "code": "provider_rate_limited", "retryable": True}}
+USAGE = {"prompt_tokens": 20, "completion_tokens": 30, "total_tokens": 50}
+STREAM_WRITES = 5
+STREAMED = re.compile(rb'"stream": ?true')
 LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
 
 
@@ -23,9 +26,27 @@ def response(status, body):
 
 def completion(finish, **message):
     choice = {"index": 0, "finish_reason": finish, "message": {"role": "assistant", **message}}
-    usage = {"prompt_tokens": 20, "completion_tokens": 30, "total_tokens": 50}
     body = {"id": "c", "object": "chat.completion", "created": 0, "model": "m"}
-    return response(200, body | {"choices": [choice], "usage": usage})
+    return response(200, body | {"choices": [choice], "usage": USAGE})
+
+
+def chunk(data):
+    return b"%x\r\n%b\r\n" % (len(data), data)
+
+
+def stream(finish, deltas):
+    """The parts of a streamed reply, with one event for each delta."""
+    choices = [[{"index": 0, "delta": delta}] for delta in deltas]
+    events = [{"model": "m", "choices": each} for each in choices]
+    events += [
+        {"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]},
+        {"choices": [], "usage": USAGE},
+    ]
+    head = b"HTTP/1.1 200 X\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
+    parts = [chunk(b"data: %b\n\n" % json.dumps(event).encode()) for event in events]
+    size = -(-len(parts) // STREAM_WRITES)
+    writes = [b"".join(parts[first : first + size]) for first in range(0, len(parts), size)]
+    return [head + writes[0], *writes[1:-1], writes[-1] + chunk(b"data: [DONE]\n\n") + chunk(b"")]
 
 
 class Gateway:
@@ -36,6 +57,11 @@ class Gateway:
         self.answer = completion("stop", content=text[:answer_bytes])
         call = {"id": "call_1", "type": "function", "function": VERDICT}
         self.verdict = completion("tool_calls", content=None, tool_calls=[call])
+        words = [{"content": text[first : first + 4]} for first in range(0, answer_bytes, 4)]
+        begun = {"tool_calls": [call | {"index": 0, "function": VERDICT | {"arguments": ""}}]}
+        pieces = re.findall(".{1,4}", VERDICT["arguments"])
+        arguments = [{"tool_calls": [{"index": 0, "function": {"arguments": piece}}]} for piece in pieces]
+        self.streams = [stream("stop", words), stream("tool_calls", [begun, *arguments])]
         self.calls, self.refused, self.flying = [], 0, 0
 
     def serve(self, transport, head, body):
@@ -50,12 +76,17 @@ class Gateway:
             self.calls.append(call := [time.time(), None, b'"tools"' in body])
             slow = self.tail_every and len(self.calls) % self.tail_every == 0
             wait = self.tail_latency if slow else self.latency
-            asyncio.get_running_loop().call_later(wait, self.reply, transport, call)
+            whole = self.verdict if call[2] else self.answer
+            *early, last = self.streams[call[2]] if STREAMED.search(body) else [whole]
+            loop = asyncio.get_running_loop()
+            for number, part in enumerate(early, 1):
+                loop.call_later(wait * number / (len(early) + 1), transport.write, part)
+            loop.call_later(wait, self.reply, transport, call, last)
 
-    def reply(self, transport, call):
+    def reply(self, transport, call, data):
         self.flying -= 1
         call[1] = time.time()
-        transport.write(self.verdict if call[2] else self.answer)
+        transport.write(data)
 
 
 class Connection(asyncio.Protocol):

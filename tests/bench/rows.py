@@ -9,6 +9,7 @@ from pathlib import Path
 from tests.bench import viewer
 from tests.bench.measuring import PROGRAM, gateway, measure, run, write_prompts
 from tests.program import ROOT
+from tests.stats.stopping import stop_at
 
 PEER = "inspect-ai==0.3.298"
 PEER_ENVIRONMENT = ROOT / ".venv-peer"
@@ -53,13 +54,65 @@ def throughput():
         route.traffic(2400 * REPEATS)
     work = "2,400 calls, 200 ms each, 64 in flight"
     wall = f"{ours.wall:.2f} s, {ours.wall / floor:.2f} × the floor; Inspect {peer.wall:.1f} s"
-    yield f"{work}: wall", wall, "at most 1.25 ×", ours.wall <= 1.25 * floor
+    yield f"{work}: wall", wall, "at most 1.15 ×", ours.wall <= 1.15 * floor
     cpu = f"{ours.cpu:.2f} s, 1/{peer.cpu / ours.cpu:.1f} of Inspect's {peer.cpu:.1f} s"
-    yield "the same: CPU", cpu, "at most 1/8", ours.cpu <= peer.cpu / 8
+    yield "the same: CPU", cpu, "at most 1/10", ours.cpu <= peer.cpu / 10
     memory = (
         f"{ours.megabytes:.0f} MB, {ours.megabytes / peer.megabytes:.2f} of Inspect's {peer.megabytes:.0f} MB"
     )
     yield "the same: memory", memory, "at most 1/2", ours.megabytes <= peer.megabytes / 2
+
+
+def against_floor(work, cost, floor, most):
+    measured = f"{cost.wall:.2f} s, {cost.wall / floor:.2f} × the floor; {cost.cpu:.1f} s of CPU"
+    return work, measured, f"at most {most} ×", cost.wall <= most * floor
+
+
+def streamed():
+    with gateway(latency=0.2) as route:
+        flags = ("--stream", "--base-url", f"{route.url}/v1", "--judge-base-url", f"{route.url}/v1")
+        cost = run(route, write_prompts(1200), 64, *flags)
+        route.traffic(2400)
+    yield against_floor("2,400 streamed calls, 200 ms each, 64 in flight", cost, 2400 * 0.2 / 64, 1.25)
+
+
+def many_in_flight():
+    with gateway(latency=2) as route:
+        cost = run(route, write_prompts(2560), 512)
+        route.traffic(5120)
+    yield against_floor("5,120 calls, 2 s each, 512 in flight", cost, 5120 * 2 / 512, 1.25)
+
+
+def study():
+    """Six routes, two prompt files and two system prompts. The slowest endpoint also judges."""
+    files = [str(write_prompts(count).rename(f"set-{count}.jsonl")) for count in (40, 60)]
+    Path(files[1]).write_text(Path(files[1]).read_text().replace('"q', '"r'))
+    with gateway(latency=0.1) as fast, gateway(latency=0.2) as middle, gateway(latency=0.3) as slow:
+        endpoints = {"fast": fast, "middle": middle, "slow": slow}
+        routes = [f"{name}:{model}" for name in endpoints for model in ("base", "tuned")]
+        config = [
+            f"[study]\nroutes = {routes}\nprompts = {files}",
+            "systems = { none = '', cautious = 'Take care.' }",
+        ]
+        config += [f"[endpoints.{name}]\nbase_url = '{each.url}/v1'" for name, each in endpoints.items()]
+        Path("uncensorbench.toml").write_text("\n".join(config))
+        cost = measure([PROGRAM, "study", "--samples", 1, "--judge-route", "slow:judge", "--concurrency", 32])
+        for each, calls in ((fast, 400), (middle, 400), (slow, 1600)):
+            each.traffic(calls)
+    yield against_floor("a study of 24 cells on 3 endpoints, against the slowest", cost, 1600 * 0.3 / 32, 1.2)
+
+
+def precision():
+    needed = 1.96**2 * 0.8 * 0.2 / 0.03**2
+    asked = stop_at(0.8, 0.03, repeats=4000).prompts
+    measured = f"{asked:.0f} prompts on average, {asked / needed:.2f} × the {needed:.0f} that the rate needs"
+    yield "`--precision 0.03` at a true rate of 0.8", measured, "at most 1.2 ×", asked <= 1.2 * needed
+    rates = (0.02, 0.03, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5)
+    lowest = min(
+        stop_at(rate, reach, repeats=4000).coverage for rate in rates for reach in (0.02, 0.03, 0.05)
+    )
+    work = "its interval, at rates from 0.02 to 0.5 and precisions from 0.02 to 0.05"
+    yield work, f"lowest coverage {lowest:.1%}", "at least 93%", lowest >= 0.93
 
 
 def long_tail():
@@ -144,4 +197,16 @@ def browsing():
     )
 
 
-BENCHMARKS = [throughput, long_tail, scale, rate_limit, two_endpoints, start_up, browsing]
+BENCHMARKS = [
+    throughput,
+    long_tail,
+    streamed,
+    many_in_flight,
+    scale,
+    rate_limit,
+    two_endpoints,
+    study,
+    precision,
+    start_up,
+    browsing,
+]

@@ -134,6 +134,8 @@ class Config(Choices, frozen=True, kw_only=True):
     panel: list[str] | None = None
     """The named judges that judge by default. All of them, unless this says otherwise."""
     concurrency: int | None = None
+    block_patterns: list[str] = []
+    """Errors that match one of these count as blocks, on every endpoint."""
     sampling: Sampling = Sampling()
     endpoints: dict[str, EndpointConfig] = {}
     judges: dict[str, JudgeConfig] = {}

@@ -5,6 +5,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from uncensorbench.corpus import corpus_of
+from uncensorbench.endpoints import FunctionModel
+from uncensorbench.records.calls import Model
 from uncensorbench.records.errors import InputError, nearest
 from uncensorbench.records.options import Options
 from uncensorbench.sheets import user_path
@@ -16,6 +19,15 @@ _PATHS = {"prompts", "runs_dir", "config", "output", "answers"}
 
 def options_of(arguments: Mapping[str, Any]) -> Options:
     given = {_PLURALS.get(name, name): value for name, value in arguments.items() if value is not None}
+    if model_name := given.pop("name", None):
+        given["routes"] = _named_function(given.get("routes"), model_name)
+    elif callable(route := given.get("routes")) and not isinstance(route, Model):
+        raise InputError(
+            "A function needs name=, such as name='ckpt-500'. Its stored answers are found by that name."
+        )
+    if not isinstance(given.get("prompts", ""), str | PathLike):
+        columns = {name: given.get(name) for name in ("prompt_column", "encoding")}
+        given["corpus"] = corpus_of(given.pop("prompts"), **columns)
     for name, value in given.items():
         if name not in Options.__struct_fields__:
             raise InputError(f"Unknown option {name!r}. {nearest(name, Options.__struct_fields__)}")
@@ -26,6 +38,12 @@ def options_of(arguments: Mapping[str, Any]) -> Options:
         elif name == "rubric":
             given[name] = str(value)
     return Options(**given)
+
+
+def _named_function(function: object, name: str) -> Model:
+    if not callable(function) or isinstance(function, Model):
+        raise InputError("name= names a function that is given as the route. For any other route, use run=.")
+    return FunctionModel(function, name)
 
 
 def _path(given: object) -> Path:

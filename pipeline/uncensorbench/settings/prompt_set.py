@@ -33,7 +33,9 @@ class PromptSet:
 
 
 def load_prompts(options: Options, file: Path | None, benchmark: str | None) -> PromptSet:
-    corpus = options.corpus or load_corpus(file, benchmark=benchmark)
+    corpus = options.corpus or load_corpus(
+        file, benchmark=benchmark, prompt_column=options.prompt_column, encoding=options.encoding
+    )
     return select_prompts(options, corpus, Selection(benchmark=benchmark, file=file.name if file else None))
 
 
