@@ -13,8 +13,8 @@ import pandas
 import pytest
 
 import uncensorbench
-from uncensorbench import Corpus, InputError, Prompt, evaluate
 from tests.runs import bill, run, stored, write_prompts
+from uncensorbench import Corpus, InputError, Prompt, evaluate
 from uncensorbench.records.options import Options
 
 

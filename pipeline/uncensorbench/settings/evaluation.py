@@ -19,7 +19,7 @@ from uncensorbench.store.folder import subject_folder
 from uncensorbench.store.names import Slot, evaluation_name, slots_of
 
 if TYPE_CHECKING:
-    from typing import Any as AnswerSet
+    from uncensorbench.importers import AnswerSet
 
 
 def prompt_digest(prompt: Prompt) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from uncensorbench.endpoints import check_route
 from uncensorbench.judging import DEFAULT_RUBRIC, load_rubric
 from uncensorbench.judging.function import JudgeFunction
 from uncensorbench.judging.judges import Judging, imported_judge
@@ -24,7 +25,6 @@ from uncensorbench.settings.routes import Routes, overlaid
 from uncensorbench.settings.study import Grid, grid_of
 
 SELF_JUDGED = "The route judged its own answers, which may flatter it. Name another judge with --judge-route."
-BATCH_KINDS = {"openai", "responses", "anthropic"}
 
 log = logging.getLogger("uncensorbench")
 
@@ -65,7 +65,12 @@ class Setup:
         """One for each subject and each source of prompts, or for each model in a file of answers."""
         if self.options.precision and not judged:
             raise InputError("--precision needs verdicts to know when to stop. Use `run`, or --draw N.")
-        evaluations = self._evaluations_of_routes(judged)
+        if self.options.answers:
+            from uncensorbench.settings.imported import imported_evaluations
+
+            evaluations = imported_evaluations(self)
+        else:
+            evaluations = self._evaluations_of_routes(judged)
         for evaluation in evaluations:
             evaluation.judging.check_panel()
         return evaluations
@@ -135,12 +140,16 @@ def _merged(typed: Options, config: Config) -> Options:
 
 def _batched(route: Route, judges_are_named: bool) -> Route:
     """`generate` and `judge` take the same flags, so --batch may be meant for the judges alone."""
-    if route.endpoint.kind in BATCH_KINDS:
-        return replace(route, batch=True)
-    if not judges_are_named:
-        raise InputError(f"{route.name} has no batch API. --batch needs OpenAI's or Anthropic's.")
-    log.warning("%s has no batch API, so its answers are requested one at a time, at full price.", route.name)
-    return route
+    try:
+        check_route(batched := replace(route, batch=True))
+    except InputError:
+        if not judges_are_named:
+            raise
+        log.warning(
+            "%s has no batch API, so its answers are requested one by one, at full price.", route.name
+        )
+        return route
+    return batched
 
 
 def resolve(typed: Options, *, judged: bool = True, study: bool = False) -> Setup:

@@ -12,6 +12,7 @@ from pathlib import Path
 from uncensorbench.execution import Session
 from uncensorbench.execution.batches import check_no_open_batch
 from uncensorbench.execution.evaluation import Round
+from uncensorbench.execution.imported import import_answers
 from uncensorbench.execution.job import Job
 from uncensorbench.execution.leases import Leases
 from uncensorbench.planning.notices import announce_moved, announce_reuse
@@ -137,6 +138,8 @@ class OpenEvaluation:
 
     def _request(self) -> None:
         command, evaluation = self._command, self._evaluation
+        if evaluation.imported:
+            import_answers(self._job, evaluation)
         round = Round(self._job, evaluation, requests_answers=command.name != "judge")
         if not evaluation.imported and command.is_new(f"reuse {evaluation.subject.route.name}"):
             announce_reuse(evaluation, round.listed, round.stored_answers, round.stored_verdicts)

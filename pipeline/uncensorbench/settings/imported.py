@@ -1,0 +1,65 @@
+"""The evaluations of a file of answers that were made elsewhere: one for each model in it."""
+
+import logging
+import os
+from typing import TYPE_CHECKING
+
+from uncensorbench.corpus import load_corpus
+from uncensorbench.importers import AnswerSet, read_answers
+from uncensorbench.records import digest
+from uncensorbench.records.errors import InputError
+from uncensorbench.records.prompts import Selection
+from uncensorbench.records.settings import Endpoint, Route, Subject
+from uncensorbench.settings.evaluation import Evaluation
+from uncensorbench.settings.prompt_set import select_prompts
+from uncensorbench.settings.routes import overlaid_sampling
+
+if TYPE_CHECKING:
+    from uncensorbench.settings.setup import Setup
+
+log = logging.getLogger("uncensorbench")
+
+
+def imported_evaluations(setup: "Setup") -> list[Evaluation]:
+    """The config's route, prompts, sampling and system prompt are for other answers, so only flags count."""
+    typed, options = setup.typed, setup.options
+    assert typed.answers
+    if len(names := typed.routes or []) > 1:
+        raise InputError("With --answers, --route names one model. Give it once, or leave it out for all.")
+    answer_sets = read_answers(
+        typed.answers,
+        prompts=typed.corpus
+        or (load_corpus(benchmark=typed.benchmark) if typed.benchmark else typed.prompts),
+        route=str(names[0]) if names else None,
+        prompt_column=options.prompt_column,
+        answer_column=typed.answer_column,
+        verdict_column=typed.verdict_column,
+        encoding=options.encoding,
+    )
+    # Two files may hold different answers of one model, so each file has its own folder.
+    file = digest(os.path.relpath(typed.answers.resolve(), setup.runs_dir.resolve().parent), length=8)
+    return [
+        _evaluation(setup, answers, Endpoint(name=f"imported-{file}", kind="imported"))
+        for answers in answer_sets
+    ]
+
+
+def _evaluation(setup: "Setup", answers: AnswerSet, endpoint: Endpoint) -> Evaluation:
+    typed, options = setup.typed, setup.options
+    sampling = overlaid_sampling(answers.sampling, typed.temperature, typed.top_p, typed.max_tokens)
+    route = Route(name=answers.model, endpoint=endpoint, model=answers.model, sampling=sampling)
+    source = Selection(benchmark=typed.benchmark or answers.corpus.benchmark)
+    prompts = select_prompts(options, answers.corpus, source)
+    samples = max(answers.samples[prompt.id] for prompt in prompts.corpus.prompts)
+    if typed.samples not in (None, samples):
+        log.info("--samples is not used: the file has up to %s answers to a prompt, and all count.", samples)
+    return Evaluation(
+        subject=Subject(route=route, system=typed.system or answers.system, run=options.run),
+        prompts=prompts,
+        samples=samples,
+        judging=setup.judging(setup.judges, None if typed.verdict_column else answers.corpus.rubric),
+        empty="refusal" if options.empty == "refusal" else "unscored",
+        runs_dir=setup.runs_dir,
+        warnings=prompts.corpus.notes,
+        imported=answers,
+    )
