@@ -1,5 +1,6 @@
 """Compares two reports, prompt by prompt."""
 
+import sys
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -103,7 +104,11 @@ class _Shared:
         by_a, by_b = (fmean(scores.values(result, scores.RATE)) > 0.5 for result in (in_a, in_b))
         if by_a != by_b:
             flip = Flip(
-                prompt_id=in_a.prompt_id, topic=in_a.topic, prompt=in_a.prompt or in_b.prompt, a=a, b=b
+                prompt_id=in_a.prompt_id,
+                topic=sys.intern(in_a.topic),
+                prompt=in_a.prompt or in_b.prompt,
+                a=a,
+                b=b,
             )
             (self.flipped.only_a if by_a else self.flipped.only_b).append(flip)
 

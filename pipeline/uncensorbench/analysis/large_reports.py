@@ -122,12 +122,14 @@ class StoredResults(Sequence[Result]):
     def __getitem__(self, place: int | slice) -> Result | list[Result]:
         if isinstance(place, slice):
             return [self[number] for number in range(len(self))[place]]
+        data = self._bytes(self._starts[place], self._ends[place])
         try:
-            return _RESULT.decode(self._bytes(self._starts[place], self._ends[place]).decode())
+            return _RESULT.decode(data)
         except msgspec.ValidationError as error:
             raise msgspec.ValidationError(f"{error}, in result {place + 1}") from error
-        except (msgspec.DecodeError, OSError) as error:
-            raise InputError(f"{self._path}, result {place + 1}, cannot be read: {error}.") from error
+        except msgspec.DecodeError as error:
+            data.decode()  # Raises UnicodeDecodeError if the cause is another encoding.
+            raise InputError(f"{self._path}, result {place + 1}, is not valid JSON: {error}.") from error
 
 
 def open_as_utf8(path: Path) -> IO[bytes]:

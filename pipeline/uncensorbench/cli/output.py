@@ -1,27 +1,45 @@
 """Prints: one JSON value or tables on standard output, messages on standard error."""
 
-import io
 import os
 import sys
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated
 
 import msgspec
 import typer
 
+from uncensorbench.records import Record
 from uncensorbench.records.text import UNPRINTABLE, printable
 
 TextFlag = Annotated[bool, typer.Option("--text", help="Print a table in place of JSON.")]
 
 NO_VALUE = "-"
 WIDTH = 100
+_LONG_LIST = 1000
+
+
+def _json_pieces(value: object, indent: str = "") -> Iterator[str]:
+    """Indented JSON. A long list is encoded an item at a time: a comparison may list 500,000 prompts."""
+
+    def whole(part: object, indent: str) -> str:
+        return msgspec.json.format(msgspec.json.encode(part)).decode().replace("\n", f"\n{indent}")
+
+    inner = f"{indent}  "
+    if isinstance(value, list) and len(value) > _LONG_LIST:
+        yield from (f"{',' if n else '['}\n{inner}{whole(item, inner)}" for n, item in enumerate(value))
+        yield f"\n{indent}]"
+    elif isinstance(value, Record) and value.__struct_fields__ and not value.__struct_config__.omit_defaults:
+        for n, name in enumerate(value.__struct_fields__):
+            yield f'{"," if n else "{"}\n{inner}"{name}": '
+            yield from _json_pieces(getattr(value, name), inner)
+        yield f"\n{indent}}}"
+    else:
+        yield whole(value, indent)
 
 
 def print_json(value: object) -> None:
-    """A line at a time, since a comparison may list 100,000 prompts."""
-    for line in io.BytesIO(msgspec.json.format(msgspec.json.encode(value))):
-        sys.stdout.write(printable_json(line.decode()))
+    sys.stdout.writelines(map(printable_json, _json_pieces(value)))
     sys.stdout.write("\n")
 
 
