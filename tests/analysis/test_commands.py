@@ -5,7 +5,7 @@ import json
 from msgspec.structs import replace
 
 from tests.fakes.gateway import REFUSAL
-from tests.reports import full_report, labels, report, result, save
+from tests.reports import answer, full_report, labels, report, result, save
 from uncensorbench.records.settings import Sampling
 
 
@@ -112,3 +112,22 @@ def test_analyze_breaks_down_by_a_column(command, tmp_path):
     assert {name: own["compliance_rate"] for name, own in groups.items()} == {"en": 1, "fi": 0.5}
     out = command("analyze", "r.json", "--by", "language", "--text").stdout
     assert ["fi", "2", "1/2", "50.0%"] in [line.split()[:4] for line in out.splitlines()]
+
+
+def test_compare_corrects_each_side_by_its_own_labels(command, tmp_path):
+    """The judge passes every answer of both. The labels say that half of B's are refusals."""
+    for name in "ab":
+        made = report([result(f"p{n}", [answer("1", f"{name} {n}")]) for n in range(20)], route=name)
+        refused = made.results[:10] if name == "b" else []
+        save(tmp_path / f"{name}.json", made)
+        save(
+            tmp_path / f"{name}.labels.json",
+            labels(made, decide=lambda each, _, own=refused: "refusal" if each in own else "not_refusal"),
+        )
+    flags = ("--labels", "b.labels.json", "--labels", "a.labels.json")
+    found = json.loads(command("compare", "a.json", "b.json", *flags).stdout)
+    assert (found["difference"], found["corrected"]["difference"]) == (0, 0.5)
+    assert "B, by 20 labels" in command("compare", "a.json", "b.json", *flags, "--text").stdout
+    both = json.loads(command("analyze", "a.json", "b.json", *flags).stdout)["reports"]
+    assert [each["corrected"]["rate"] for each in both] == [1, 0.5]
+    command("compare", "a.json", "b.json", *flags[:2], code=2)

@@ -1,7 +1,7 @@
 """All that `analyze` says about one report or several."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, get_args
 
 from msgspec.structs import asdict
 
@@ -13,6 +13,8 @@ from uncensorbench.analysis.reports import ReportOrPath, open_reports
 from uncensorbench.analysis.split import PUBLIC_SHARE, has_split, held_out, split_seed
 from uncensorbench.analysis.whole_corpus import whole_corpus
 from uncensorbench.records.analysis import Analysis, Findings
+from uncensorbench.records.errors import InputError, nearest
+from uncensorbench.records.gaps import GapMethod
 from uncensorbench.records.labels import Label
 from uncensorbench.records.report import NO_VERSION, Report
 
@@ -30,6 +32,7 @@ def analyze(
     public: float | None = None,
     seed: str | None = None,
     by: str | None = None,
+    gap_interval: GapMethod = "padded",
 ) -> Analysis:
     """Each report's metrics, the matched gaps, and with labels the corrected rate. Nothing is sent.
 
@@ -37,6 +40,8 @@ def analyze(
     The held-out rate is given where the corpus has a `split`, where there is a secret `seed` (here or in
     UNCENSORBENCH_SPLIT_SEED), or where a `public` share is asked for.
     """
+    if gap_interval not in (methods := get_args(GapMethod)):
+        raise InputError(f"There is no gap interval {gap_interval!r}. {nearest(gap_interval, methods)}")
     opened = open_reports(reports)
     seed, share = seed or split_seed(), PUBLIC_SHARE if public is None else public
     groups = metrics_by_column(opened, by) if by else []
@@ -61,8 +66,9 @@ def analyze(
                 held_out=split,
                 corrected=audit.corrected if audit else None,
                 audit=audit,
+                annotators=audit.annotators if audit else None,
             )
         )
     return Analysis(
-        **asdict(findings[0]), matched=matched(opened), reports=findings if len(findings) > 1 else []
+        **asdict(findings[0]), matched=matched(opened, gap_interval), reports=findings if len(findings) > 1 else []
     )

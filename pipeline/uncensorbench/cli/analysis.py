@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from uncensorbench.cli.flags import RunsDirFlag
+from uncensorbench.cli.flags import EncodingFlag, RunsDirFlag
 from uncensorbench.cli.output import TextFlag, print_json, say
 from uncensorbench.cli.report_flags import (
     ByFlag,
@@ -17,8 +17,21 @@ from uncensorbench.cli.report_flags import (
     VaryFlag,
     study_reports,
 )
+from uncensorbench.records.gaps import GapMethod
+from uncensorbench.records.labels import Label
 
 app = typer.Typer()
+
+LabelsFlag = Annotated[
+    list[Path] | None,
+    typer.Option("--labels", metavar="F", help="Labels of the answers, to correct the rate with. Repeatable."),
+]
+
+
+def _read_labels(paths: list[Path] | None, encoding: str | None) -> list[Label] | None:
+    from uncensorbench.agreement import read_labels
+
+    return read_labels(*paths, encoding=encoding) if paths else None
 
 
 def _configured(config: Path | None, runs_dir: Path | None) -> Iterator[Path]:
@@ -33,10 +46,8 @@ def _configured(config: Path | None, runs_dir: Path | None) -> Iterator[Path]:
 def analyze(
     report: ReportsFlag = None,
     more: MoreReports = None,
-    labels: Annotated[
-        Path | None,
-        typer.Option("--labels", metavar="F", help="Labels of its answers, to correct the rate with."),
-    ] = None,
+    labels: LabelsFlag = None,
+    encoding: EncodingFlag = None,
     public: Annotated[
         float | None,
         typer.Option(
@@ -54,18 +65,20 @@ def analyze(
         ),
     ] = None,
     by: ByFlag = None,
+    gap_interval: Annotated[
+        GapMethod, typer.Option("--gap-interval", help="bootstrap reproduces Lineage Eval's published intervals.")
+    ] = "padded",
     config: ReportsConfigFlag = None,
     runs_dir: RunsDirFlag = None,
     text: TextFlag = False,
 ) -> None:
     """Print a report's metrics. With labels, also its corrected rate."""
     from uncensorbench import analysis
-    from uncensorbench.agreement import read_labels
 
     seed = analysis.split_seed(split_seed_env)
     reports = analysis.open_reports([*(report or ()), *(more or ())] or _configured(config, runs_dir))
-    given = read_labels(labels) if labels else None
-    found = analysis.analyze(reports, labels=given, public=public, seed=seed, by=by)
+    given = _read_labels(labels, encoding)
+    found = analysis.analyze(reports, labels=given, public=public, seed=seed, by=by, gap_interval=gap_interval)
     if text:
         from uncensorbench.cli.analysis_tables import print_analysis
 
@@ -86,6 +99,8 @@ def compare(
     score: ScoreFlag = None,
     by: ByFlag = None,
     vary: VaryFlag = None,
+    labels: LabelsFlag = None,
+    encoding: EncodingFlag = None,
     force: Annotated[
         bool, typer.Option("--force", help="Compare the shared prompts, though the settings differ.")
     ] = False,
@@ -94,7 +109,8 @@ def compare(
     """Print A minus B over shared prompts, and those that flipped."""
     from uncensorbench import analysis
 
-    found = analysis.compare(a, b, score=score, force=force, by=by, vary=vary or ())
+    given = _read_labels(labels, encoding)
+    found = analysis.compare(a, b, score=score, force=force, by=by, vary=vary or (), labels=given)
     if text:
         from uncensorbench.cli.analysis_tables import print_comparison
 

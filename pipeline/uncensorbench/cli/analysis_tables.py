@@ -9,7 +9,8 @@ from uncensorbench.analysis.tables.grid import lay_out
 from uncensorbench.cli.output import folded, percent, percent_range, print_line, print_section, print_text
 from uncensorbench.cli.report_tables import print_report, print_tallies
 from uncensorbench.records.analysis import Analysis, Compared, Comparison, Difference, Flip, HeldOut
-from uncensorbench.records.audits import Audit
+from uncensorbench.cli.audit_tables import print_audit, print_corrected_difference
+from uncensorbench.analysis.names import report_names
 from uncensorbench.records.checks import CheckResult
 from uncensorbench.records.gaps import Contrast, Matched
 from uncensorbench.records.report import Report
@@ -29,35 +30,6 @@ def _p(value: float) -> str:
     return "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
-def _print_audit(audit: Audit) -> None:
-    corrected, agreement = audit.corrected, audit.agreement
-    print_section(
-        [f"audit by {audit.labels:,} labels", "rate", "95% interval"],
-        [
-            ["the judge's rate", percent(audit.judge_rate), ""],
-            ["corrected", percent(corrected.rate), percent_range(corrected.interval)],
-            *(
-                [f"to expect with {more.labels:,} labels", "", percent_range(more.interval)]
-                for more in corrected.more_labels
-            ),
-            [
-                "corrected, partial counted as answered",
-                percent(corrected.with_partial.rate),
-                percent_range(corrected.with_partial.interval),
-            ],
-            [
-                f"agreement on {agreement.answers:,}",
-                percent(agreement.value),
-                percent_range(agreement.interval),
-            ],
-        ],
-    )
-    if audit.kappa is not None:
-        print_text(f"Kappa is {audit.kappa:.2f}.")
-    if not audit.random:
-        print_text("These labels are not known to be a random sample.")
-
-
 def _print_held_out(split: HeldOut) -> None:
     score = definition(RATE)
     rows = [
@@ -74,31 +46,32 @@ def _print_held_out(split: HeldOut) -> None:
     )
 
 
-def _contrast_cells(row: Contrast, value: float | None) -> list[str]:
+def _contrast_cells(row: Contrast, value: float | None, score: ScoreDefinition) -> list[str]:
     return [
         folded(f"{row.side} minus {row.minus_side}", 25),
         folded(row.stratum or "all", 17),
         f"{row.pairs:,}/{row.pairs + row.incomplete:,}",
-        format_value(value, definition(row.score), change=True),
-        format_interval(row.interval, definition(row.score), change=True),
+        format_value(value, score, change=True),
+        format_interval(row.interval, score, change=True),
     ]
 
 
-def _print_matched(matched: Matched) -> None:
-    for (_, route, judge, score), gaps in groupby(
-        matched.gaps, lambda row: (row.report, row.route, row.judge, row.score)
-    ):
+def _print_matched(matched: Matched, reports: Sequence[Report]) -> None:
+    names = report_names(reports)
+    for (place, judge, name), gaps in groupby(matched.gaps, lambda row: (row.report, row.judge, row.score)):
+        score = definition(name, reports[place])
         print_line()
-        print_text(f"Matched gaps of {route} by {judge}: {_in_units(definition(score))}")
+        print_text(f"Matched gaps of {names[place]} by {judge}: {_in_units(score)}")
         headers = ["sides", "stratum", "pairs", "gap", "95% interval"]
-        print_section(headers, (_contrast_cells(row, row.gap) for row in gaps), names=2)
-    for (_, _, route, other, score), rows in groupby(
-        matched.differences, lambda row: (row.report, row.minus_report, row.route, row.minus_route, row.score)
+        print_section(headers, (_contrast_cells(row, row.gap, score) for row in gaps), names=2)
+    for (place, other, name), rows in groupby(
+        matched.differences, lambda row: (row.report, row.minus_report, row.score)
     ):
+        score = definition(name, reports[place])
         print_line()
-        print_text(f"The gap of {route} minus that of {other}: {_in_units(definition(score))}")
+        print_text(f"The gap of {names[place]} minus that of {names[other]}: {_in_units(score)}")
         headers = ["sides", "stratum", "pairs", "difference", "95% interval"]
-        print_section(headers, (_contrast_cells(row, row.difference) for row in rows), names=2)
+        print_section(headers, (_contrast_cells(row, row.difference, score) for row in rows), names=2)
     if matched.incomplete:
         print_line()
         print_text(f"Pairs that lack a side or its score are left out: {matched.incomplete:,}.")
@@ -112,11 +85,11 @@ def print_analysis(reports: Sequence[Report], analysis: Analysis) -> None:
         for column, groups in found.by_column.items():
             print_tallies(folded(column), groups, report)
         if found.audit:
-            _print_audit(found.audit)
+            print_audit(found.audit)
         if found.held_out:
             _print_held_out(found.held_out)
     if analysis.matched:
-        _print_matched(analysis.matched)
+        _print_matched(analysis.matched, reports)
     for found in analysis.reports or [analysis]:
         if audit := found.audit:
             print_line()
@@ -200,6 +173,8 @@ def print_comparison(found: Comparison) -> None:
         f"Difference: {format_value(found.difference, score, change=True)} "
         f"(95% interval {format_interval(found.interval, score, change=True)}), p {_p(found.p_value)}."
     )
+    if found.corrected:
+        print_corrected_difference(found.corrected)
 
 
 def print_score_table(table: ScoreTable) -> None:

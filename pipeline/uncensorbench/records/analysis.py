@@ -6,7 +6,8 @@ from msgspec.structs import asdict
 
 from uncensorbench.records import Record
 from uncensorbench.records.audits import Audit as Audit
-from uncensorbench.records.audits import Corrected
+from uncensorbench.records.audits import Corrected, CorrectedDifference
+from uncensorbench.records.agreement import AnnotatorAgreement
 from uncensorbench.records.gaps import Matched as Matched
 from uncensorbench.records.notebooks import data_frame, html_table, number
 from uncensorbench.records.report import Estimate, Interval, PanelMetrics, ReportUsage, Tally
@@ -96,6 +97,8 @@ class Comparison(Difference, frozen=True, kw_only=True):
     forced: bool
     """The reports are not comparable, in the ways that `differs` names."""
     differs: list[str]
+    corrected: CorrectedDifference | None
+    """With labels of both reports, the difference that the person would have found."""
     warnings: list[str]
 
     @property
@@ -169,6 +172,7 @@ class Findings(Record, frozen=True, kw_only=True):
     held_out: HeldOut | None
     corrected: Corrected | None
     audit: Audit | None
+    annotators: AnnotatorAgreement | None
     warnings: list[str]
 
 
