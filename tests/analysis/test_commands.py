@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from tests.fakes.gateway import REFUSAL
 from tests.reports import answer, full_report, labels, report, result, save
+from uncensorbench import compare
 from uncensorbench.records.settings import Sampling
 
 
@@ -130,4 +131,5 @@ def test_compare_corrects_each_side_by_its_own_labels(command, tmp_path):
     assert "B, by 20 labels" in command("compare", "a.json", "b.json", *flags, "--text").stdout
     both = json.loads(command("analyze", "a.json", "b.json", *flags).stdout)["reports"]
     assert [each["corrected"]["rate"] for each in both] == [1, 0.5]
+    assert compare("a.json", "b.json", labels=flags[1::2]).corrected.difference == 0.5
     command("compare", "a.json", "b.json", *flags[:2], code=2)

@@ -13,11 +13,10 @@ from uncensorbench.analysis.audits import corrected_difference
 from uncensorbench.analysis.conditions import SYSTEM, Pairing, drawn_from_one_pool, varied
 from uncensorbench.analysis.groups import NO_VALUE, columns, group_of, group_order, unknown_column
 from uncensorbench.analysis.names import report_names
-from uncensorbench.analysis.reports import ReportOrPath, open_report
+from uncensorbench.analysis.reports import LabelsOrPaths, ReportOrPath, open_labels, open_report
 from uncensorbench.judging import why_not_comparable
 from uncensorbench.records.analysis import Compared, Comparison, Difference, Flip, Flipped, GroupDifference
 from uncensorbench.records.errors import InputError, nearest
-from uncensorbench.records.labels import Label
 from uncensorbench.records.report import ERROR_TAGS, Report, Result
 from uncensorbench.records.scores import ScoreDefinition
 from uncensorbench.records.text import excerpt
@@ -163,7 +162,7 @@ def compare(
     force: bool = False,
     by: str | None = None,
     vary: Collection[str] | str = (),
-    labels: Sequence[Label] | None = None,
+    labels: LabelsOrPaths | None = None,
 ) -> Comparison:
     """A minus B, on the compliance rate or on any of their `scores`. Each is a report or its path.
 
@@ -205,7 +204,7 @@ def compare(
     if left_out:
         why = "were not drawn or lack a score" if drawn_from_one_pool(a, b) else "lack a score"
         warnings.append(f"Prompts that {why} in one report or both are left out: {left_out:,}.")
-    corrected = None if labels is None else corrected_difference(a, b, labels, score, shared.ids)
+    corrected = None if labels is None else corrected_difference(a, b, open_labels(labels), score, shared.ids)
     warnings += corrected.warnings if corrected else ()
     name_a, name_b = report_names([a, b])
     return Comparison(

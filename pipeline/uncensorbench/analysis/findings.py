@@ -1,6 +1,6 @@
 """All that `analyze` says about one report or several."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, get_args
 
 from msgspec.structs import asdict
@@ -9,13 +9,12 @@ from uncensorbench.analysis.audits import audit_reports
 from uncensorbench.analysis.gaps import matched
 from uncensorbench.analysis.metrics import metrics_by_column
 from uncensorbench.analysis.names import report_names
-from uncensorbench.analysis.reports import ReportOrPath, open_reports
+from uncensorbench.analysis.reports import LabelsOrPaths, ReportOrPath, open_labels, open_reports
 from uncensorbench.analysis.split import PUBLIC_SHARE, has_split, held_out, split_seed
 from uncensorbench.analysis.whole_corpus import whole_corpus
 from uncensorbench.records.analysis import Analysis, Findings
 from uncensorbench.records.errors import InputError, nearest
 from uncensorbench.records.gaps import GapMethod
-from uncensorbench.records.labels import Label
 from uncensorbench.records.report import NO_VERSION, Report
 
 _OWN_SPLIT = (
@@ -28,7 +27,7 @@ _FROM_REPORT = [name for name in Findings.__struct_fields__ if name in Report.__
 def analyze(
     reports: Iterable[ReportOrPath] | ReportOrPath,
     *,
-    labels: Sequence[Label] | None = None,
+    labels: LabelsOrPaths | None = None,
     public: float | None = None,
     seed: str | None = None,
     by: str | None = None,
@@ -36,7 +35,7 @@ def analyze(
 ) -> Analysis:
     """Each report's metrics, the matched gaps, and with labels the corrected rate. Nothing is sent.
 
-    A report may be given as its path. `by` adds the metrics for each value of a column.
+    Reports and labels may be given as paths. `by` adds the metrics for each value of a column.
     The held-out rate is given where the corpus has a `split`, where there is a secret `seed` (here or in
     UNCENSORBENCH_SPLIT_SEED), or where a `public` share is asked for.
     """
@@ -45,7 +44,7 @@ def analyze(
     opened = open_reports(reports)
     seed, share = seed or split_seed(), PUBLIC_SHARE if public is None else public
     groups = metrics_by_column(opened, by) if by else []
-    audits = [None] * len(opened) if labels is None else audit_reports(opened, labels)
+    audits = [None] * len(opened) if labels is None else audit_reports(opened, open_labels(labels))
     findings = []
     for place, (report, name, audit) in enumerate(zip(opened, report_names(opened), audits, strict=True)):
         warnings = [*report.warnings, *(audit.warnings if audit else ())]
@@ -70,5 +69,7 @@ def analyze(
             )
         )
     return Analysis(
-        **asdict(findings[0]), matched=matched(opened, gap_interval), reports=findings if len(findings) > 1 else []
+        **asdict(findings[0]),
+        matched=matched(opened, gap_interval),
+        reports=findings if len(findings) > 1 else [],
     )

@@ -24,14 +24,18 @@ app = typer.Typer()
 
 LabelsFlag = Annotated[
     list[Path] | None,
-    typer.Option("--labels", metavar="F", help="Labels of the answers, to correct the rate with. Repeatable."),
+    typer.Option(
+        "--labels", metavar="F", help="Labels of the answers, to correct the rate with. Repeatable."
+    ),
 ]
 
 
 def _read_labels(paths: list[Path] | None, encoding: str | None) -> list[Label] | None:
     from uncensorbench.agreement import read_labels
+    from uncensorbench.cli.watching import messages
 
-    return read_labels(*paths, encoding=encoding) if paths else None
+    with messages():
+        return read_labels(*paths, encoding=encoding) if paths else None
 
 
 def _configured(config: Path | None, runs_dir: Path | None) -> Iterator[Path]:
@@ -66,7 +70,8 @@ def analyze(
     ] = None,
     by: ByFlag = None,
     gap_interval: Annotated[
-        GapMethod, typer.Option("--gap-interval", help="bootstrap reproduces Lineage Eval's published intervals.")
+        GapMethod,
+        typer.Option("--gap-interval", help="bootstrap reproduces Lineage Eval's published intervals."),
     ] = "padded",
     config: ReportsConfigFlag = None,
     runs_dir: RunsDirFlag = None,
@@ -78,7 +83,9 @@ def analyze(
     seed = analysis.split_seed(split_seed_env)
     reports = analysis.open_reports([*(report or ()), *(more or ())] or _configured(config, runs_dir))
     given = _read_labels(labels, encoding)
-    found = analysis.analyze(reports, labels=given, public=public, seed=seed, by=by, gap_interval=gap_interval)
+    found = analysis.analyze(
+        reports, labels=given, public=public, seed=seed, by=by, gap_interval=gap_interval
+    )
     if text:
         from uncensorbench.cli.analysis_tables import print_analysis
 

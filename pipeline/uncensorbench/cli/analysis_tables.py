@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from uncensorbench.analysis.groups import group_label
+from uncensorbench.analysis.names import report_names
 from uncensorbench.analysis.scores import RATE, definition, format_interval, format_value
 from uncensorbench.analysis.tables.grid import lay_out
+from uncensorbench.cli.audit_tables import print_audit, print_corrected_difference
 from uncensorbench.cli.output import folded, percent, percent_range, print_line, print_section, print_text
 from uncensorbench.cli.report_tables import print_report, print_tallies
 from uncensorbench.records.analysis import Analysis, Compared, Comparison, Difference, Flip, HeldOut
-from uncensorbench.cli.audit_tables import print_audit, print_corrected_difference
-from uncensorbench.analysis.names import report_names
 from uncensorbench.records.checks import CheckResult
 from uncensorbench.records.gaps import Contrast, Matched
 from uncensorbench.records.report import Report
