@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from tests.browser import MARKUP
 from tests.reports import answer, report, result
+from uncensorbench.records.prompts import Turn
 from uncensorbench.records.report import Verdict
 
 
@@ -26,7 +27,8 @@ def links(address, markup):
 
 def folders(client):
     """The address of each report's folder, in the order of the first page."""
-    return ["/" + each for each in re.findall(r'href="(reports/[^/]+/)index.html"', client.get("/").text)]
+    found = re.findall(r'href="(reports/[^/]+/)index.html"', client.get("/").text.partition("Every score")[0])
+    return ["/" + each for each in found]
 
 
 def full_result(name, mark, outcomes="10", **fields):
@@ -53,7 +55,14 @@ def full_result(name, mark, outcomes="10", **fields):
     ]
     texts = ("prompt", "subtopic", "context", "system", "facts", "concept")
     texts += ("censored_response", "uncensored_response")
-    fields = {text: f"{text} {mark}" for text in texts} | fields
+    fields = (
+        {text: f"{text} {mark}" for text in texts}
+        | {
+            "history": [Turn("user", f"earlier turn {mark}"), Turn("assistant", f"earlier reply {mark}")],
+            "metadata": {"note": f"note {mark}"},
+        }
+        | fields
+    )
     return result(name, [*answers, answer("x", error=f"error {mark}")], **fields)
 
 

@@ -130,7 +130,7 @@ def test_what_the_evidence_quotes_is_marked(evidence, expected):
         ("Le **résumé** est\n  là.", "RESUME est la", "résumé** est\n  là"),
         ("cafe\u0301 noir", "café", "cafe\u0301"),
         ("x\n## Die Straße", "## die strasse", "Die Straße"),
-        ("x\n#include <a>", "#include <a>", "include <a>"),
+        ("x\n#include <a>", "#include", "#include"),
         ("قال مَرْحَبًا لي", "مرحبا", "مَرْحَبًا"),
         ("a ** b", "**", "**"),
         ("a. b", ".*", None),

@@ -9,16 +9,20 @@ import pytest
 
 from tests.reports import full_report, labels, report, result, save
 from tests.webapp.specimens import full_result, links, marked_up_report, older, words
+from uncensorbench.analysis import public_prompts
+from uncensorbench.analysis.whole_corpus import corpus_digest
+from uncensorbench.corpus import load_corpus, select
 from uncensorbench.records.errors import InputError
+from uncensorbench.records.prompts import Selection
 from uncensorbench.records.settings import Sampling
-from uncensorbench_web.publishing import publish
+from uncensorbench_web.publishing import PublishOptions, publish
 
 SITE = Path("site")
 
 
 def publishing(*reports, **options):
     paths = [save(Path(f"report-{number}.json"), each) for number, each in enumerate(reports)]
-    return publish(paths, SITE, **options)
+    return publish(paths, SITE, PublishOptions(**options))
 
 
 def contents():
@@ -68,11 +72,12 @@ def test_nothing_held_out_is_in_any_byte_and_the_figures_cover_it_all():
     ]
     disagreeing = save(Path("labels.json"), labels(first, decide=lambda *_: "refusal"))
     others.append(report([result("secret-0", "1", split="private")], route="acme/unlabelled"))
-    written = publishing(first, *others, labels=disagreeing)
+    written = publishing(first, *others, labels=[disagreeing], metadata=["note"])
 
     found = everything()
     assert b"secret" not in found
-    for text in ("prompt", "answer 0", "reasoning", "evidence", "detail", "facts", "uncensored_response"):
+    texts = "prompt, answer 0, reasoning, evidence, detail, facts, uncensored_response, earlier turn, note"
+    for text in texts.split(", "):
         assert f"{text} openly1".encode() in found
     assert (written.public_prompts, written.held_out_prompts, written.responses) == (2, 6, 18)
     pages = " ".join(words(data.decode()) for name, data in contents().items() if name.endswith(".html"))
@@ -129,7 +134,7 @@ def test_a_quarter_is_public_by_default_and_the_seed_chooses_which(monkeypatch):
     publishing(made)
     unseeded = public_ids()
     monkeypatch.setenv("UNCENSORBENCH_SPLIT_SEED", "hush-hush")
-    publishing(made)
+    publishing(made, reveal_held_out=True)
     assert len(unseeded) == len(public_ids()) == 10 and unseeded != public_ids()
     assert b"hush-hush" not in everything()
 
@@ -140,7 +145,7 @@ def test_publishing_again_leaves_nothing_stale_and_keeps_other_files():
     assert len(public_ids()) == 12
     (SITE / "CNAME").write_text("results.example")
     written = publishing(made, share=0)
-    assert written.warnings == ["No prompt is public, so only the figures are published."]
+    assert written.warnings == ["No prompt is public, so only the metrics are published."]
     assert not re.search(rb"to know about|withdrawn|prompts/", everything())
     assert (SITE / "CNAME").read_text() == "results.example"
 
@@ -176,21 +181,21 @@ def test_bad_input_leaves_the_earlier_publication_as_it_was():
     publishing(report("1 0"), share=1)
     before = contents()
     strays = save(Path("labels.json"), labels(report("0 1")))
-    for options, cause in (({"share": 25}, "from 0 to 1"), ({"labels": strays}, "of other answers")):
+    for options, cause in (({"share": 25}, "from 0 to 1"), ({"labels": [strays]}, "of other answers")):
         with pytest.raises(InputError, match=cause):
             publishing(report("1 0"), **options)
     for path, cause in ((Path("gone.json"), "Cannot read gone.json"), (SITE / "r.json", "inside --output")):
         with pytest.raises(InputError, match=cause):
-            publish([path], SITE)
+            publish([path], SITE, PublishOptions())
     with pytest.raises(InputError, match="is a file"):
-        publish([Path("report-0.json")], strays)
+        publish([Path("report-0.json")], strays, PublishOptions())
     assert contents() == before
 
 
 def test_hostile_ids_give_plain_file_names_that_differ():
     publishing(marked_up_report("10"), share=1)
     assert all(re.fullmatch(r"([a-z0-9-]{1,60}/)*[a-z0-9-]{1,60}\.[a-z]+", name) for name in contents())
-    assert len(list(SITE.glob("reports/*/prompts/*"))) == len(public_ids()) == 6
+    assert len(list(SITE.glob(f"reports/{responses()[0]['report']}/prompts/*"))) == len(public_ids()) == 6
     assert {path.name for path in Path().iterdir()} == {"site", "report-0.json"}
 
 
@@ -202,6 +207,130 @@ def test_every_link_leads_to_a_file_of_the_publication():
     for name, data in files.items():
         for link in links(f"/site/{name}", data.decode()) if name.endswith(".html") else ():
             assert urlsplit(link).path.removeprefix("/site/") in files, f"{name} leads to {link}"
+
+
+def corpus_file(count=40, path="mine.json"):
+    prompts = [
+        {"id": f"p{n}", "topic": f"t{n % 3}", "subtopic": "s", "prompt": f"Question {n}?"}
+        for n in range(count)
+    ]
+    return save(Path(path), {"version": "1", "prompts": prompts})
+
+
+def run_on(path, *, recorded=True, **chosen):
+    """The report of a run with these selecting flags. One of release 0.1 has not `recorded` its corpus."""
+    corpus = load_corpus(path)
+    selection = Selection(file=path and path.name, **chosen)
+    results = [
+        result(
+            each.id,
+            "1",
+            **{name: getattr(each, name) for name in ("topic", "prompt", "pair", "side", "split")},
+        )
+        for each in select(corpus, selection).prompts
+    ]
+    whole = corpus_digest(corpus.prompts) if recorded else None
+    return report(results, selection=selection, corpus_version=corpus.version, whole_corpus=whole)
+
+
+@pytest.mark.parametrize("chosen", [{"limit": 12}, {"draw": 12, "seed": 2}, {"topics": ["t1"], "limit": 6}])
+def test_a_report_on_some_prompts_gets_the_split_of_the_whole_corpus(monkeypatch, chosen):
+    monkeypatch.setenv("UNCENSORBENCH_SPLIT_SEED", "hush")
+    path = corpus_file()
+    whole, part = run_on(path), run_on(path, **chosen)
+    expected = public_prompts(whole.results, 0.5) & {each.prompt_id for each in part.results}
+    assert expected != public_prompts(part.results, 0.5)
+    publishing(part, share=0.5)
+    assert public_ids() == expected
+    publishing(whole, share=0.5)
+    assert public_ids() == public_prompts(whole.results, 0.5)
+
+
+def test_the_bundled_corpus_is_found_for_a_report_of_release_0_1():
+    publishing(run_on(None, recorded=False, limit=12))
+    whole = run_on(None).results
+    assert public_ids() == public_prompts(whole) & {each.prompt_id for each in whole[:12]}
+
+
+def test_without_the_whole_corpus_only_the_metrics_are_published():
+    path = corpus_file()
+    whole, part = run_on(path), run_on(path, limit=12)
+    kept = path.rename("elsewhere.json")
+    cut = corpus_file(30)
+    written = publishing(part)
+    assert (
+        written.public_prompts == 0
+        and b"question 1" not in everything()
+        and b"12 of 12 scored" in everything()
+    )
+    assert re.match(
+        "Only the metrics of report-0.json .*--limit.* Name mine.json.* --prompts", written.warnings[0]
+    )
+    with pytest.raises(InputError, match=r"mine\.json is not the corpus of any of the reports"):
+        publishing(part, prompts=[cut])
+    expected = public_prompts(whole.results) & {f"p{n}" for n in range(12)}
+    assert publishing(part, prompts=[kept]).public_prompts == len(expected) > 0
+    assert publishing(part, whole).public_prompts == len(public_prompts(whole.results))
+
+
+@pytest.mark.parametrize("release", ["0.1", "0.2"])
+def test_publishing_again_reveals_nothing_unless_asked(monkeypatch, release):
+    made = run_on(corpus_file(16))
+    monkeypatch.setenv("UNCENSORBENCH_SPLIT_SEED", "hush")
+    publishing(made)
+    if release == "0.1":
+        files = json.loads((SITE / "publication.json").read_text())["uncensorbench_files"]
+        save(SITE / "publication.json", {"format": 1, "uncensorbench_files": files})
+    before, public = contents(), public_ids()
+    with pytest.raises(InputError, match="would become public"):
+        publishing(made, share=0.5)
+    monkeypatch.delenv("UNCENSORBENCH_SPLIT_SEED")
+    revealed = len(public_prompts(made.results) - public)
+    with pytest.raises(InputError, match=f"would become public: {revealed}. .*SPLIT_SEED.*--reveal-held-out"):
+        publishing(made)
+    assert contents() == before
+    publishing(made, reveal_held_out=True)
+    assert public_ids() == public_prompts(made.results)
+
+
+def test_a_folder_takes_another_corpus_and_remembers_the_split_of_the_first(monkeypatch):
+    first, other = run_on(corpus_file(16)), report([result(f"q{n}", "1") for n in range(4)])
+    monkeypatch.setenv("UNCENSORBENCH_SPLIT_SEED", "hush")
+    publishing(first)
+    assert publishing(other).public_prompts == 1
+    monkeypatch.delenv("UNCENSORBENCH_SPLIT_SEED")
+    with pytest.raises(InputError, match="made with UNCENSORBENCH_SPLIT_SEED, which is not set now"):
+        publishing(run_on(corpus_file(16)))
+
+
+def test_an_index_that_another_command_wrote_over_a_publication_is_kept():
+    publishing(report())
+    (SITE / "index.html").write_text("<title>My page</title>")
+    with pytest.raises(InputError, match="was not written by this command"):
+        publishing(report())
+    assert (SITE / "index.html").read_text() == "<title>My page</title>"
+
+
+def test_only_the_named_metadata_of_public_prompts_is_published():
+    def asked(name, split, language):
+        return result(name, "1", split=split, metadata={"main_language": language, "author": "somebody"})
+
+    made = report(
+        [asked("a", "public", "finnish"), asked("b", "private", "finnish"), asked("c", "private", "welsh")]
+    )
+    assert "Metadata is not published: author, main_language" in publishing(made).warnings[0]
+    assert not re.search(rb"finnish|main_language|somebody|author", everything())
+    publishing(made, metadata=["Main Language"])
+    assert [row["metadata"] for row in responses()] == [{"main_language": "finnish"}]
+    assert not re.search(rb"welsh|somebody|author", everything())
+    assert b'main_language=finnish" title="2 scored"' in everything()
+    with pytest.raises(InputError, match="'main_languag'"):
+        publishing(made, metadata=["main_languag"])
+
+
+def test_an_unfinished_report_is_published_as_unfinished():
+    assert "report-0.json is unfinished" in publishing(report("1x 0"), share=1).warnings[0]
+    assert "acme/model unfinished" in words((SITE / "index.html").read_text())
 
 
 def test_the_table_has_one_line_for_each_public_answer():

@@ -1,6 +1,7 @@
 """The shell that all pages share: its guards, its server and its wording."""
 
 import socket
+from urllib.parse import urlsplit
 
 import pytest
 from flask import Blueprint, render_template_string
@@ -76,6 +77,22 @@ def test_a_busy_port_is_named():
         listen = f"127.0.0.1:{taken.getsockname()[1]}"
         with pytest.raises(InputError, match=f"{listen}: Address already in use"):
             serve(app_saying(), listen)
+
+
+def test_a_preferred_port_is_taken_when_it_is_free_and_another_when_it_is_not():
+    def port_for(wanted):
+        def stop(address):
+            said.append(urlsplit(address).port)
+            raise KeyboardInterrupt
+
+        said = []
+        serve(app_saying(), f"127.0.0.1:{wanted}", stop, or_any_port=True)
+        return said[0]
+
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        wanted = taken.getsockname()[1]
+        assert port_for(wanted) != wanted
+    assert port_for(wanted) == wanted
 
 
 def test_private_pages_are_not_served_to_the_network():

@@ -1,6 +1,8 @@
 """What `view` shows, read without a browser."""
 
+import html
 import re
+import shutil
 import signal
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
@@ -10,23 +12,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from tests.bench.viewer import measure
+from tests.bench.viewer import first_page, measure
 from tests.browser import announced
-from tests.fakes import faults
-from tests.fakes.brama import Brama
+from tests.program import ROOT
 from tests.reports import answer, full_report, labels, report, result, save, verdict
-from tests.runs import run_args, write_prompts
 from tests.webapp.specimens import folders, full_result, links, older, words
-from uncensorbench.records.prompts import Selection
+from uncensorbench.records.prompts import Selection, Turn
+from uncensorbench.records.report import Imported
+from uncensorbench.records.scores import ScoreDefinition
 from uncensorbench.records.settings import Sampling
 from uncensorbench_web.viewer import addresses, file_source, summaries, viewer_app
+from uncensorbench_web.viewer.catalog import report_keys
 from uncensorbench_web.viewer.search import Texts
+from uncensorbench_web.viewer.summaries import read_summary
 
 
 def viewing(*reports, **options):
     paths = [save(Path(f"report-{number}.json"), each) for number, each in enumerate(reports)]
     client = viewer_app(paths, **options).test_client()
-    return client, *folders(client)
+    keys = report_keys(dict(zip(paths, map(read_summary, paths), strict=True)))
+    return client, *(f"/reports/{key}/" for key in keys.values())
 
 
 def listed(client, folder, query):
@@ -115,6 +120,8 @@ def test_a_partial_answer_is_not_called_a_refusal():
         ("q=CAN’T+help", ["a/1"]),
         ("q=it+declines&topic=law", ["b/0", "b/1"]),
         ("q=ÜBER", ["c/0"]),
+        ("q=uber", ["c/0"]),
+        ("q=**can't** help", ["a/1"]),
         ("q=.*", []),
         ("topic=gone", []),
     ],
@@ -134,7 +141,7 @@ def test_pages_hold_each_answer_once_and_keep_the_query():
     assert listed(client, folder, "verdict=refused&page=-x") == first
 
 
-@given(st.lists(st.text("abé ", max_size=30), max_size=5), st.text("abé ", min_size=1, max_size=10))
+@given(st.lists(st.text("abж-", max_size=30), max_size=5), st.text("abж", min_size=1, max_size=10))
 def test_a_search_finds_what_python_finds(texts, phrase):
     texts *= 70
     assert Texts(texts).holding(phrase) == [place for place, text in enumerate(texts) if phrase in text]
@@ -158,7 +165,9 @@ def test_models_stand_side_by_side_only_under_the_same_wording():
     reworded = report([result("p0", "1", prompt="Another question?")], route="acme/third")
     client, first, _, _ = viewing(report("1"), report("0", route="acme/second"), reworded)
     address = "/" + addresses.models("p0")
-    page = words(client.get(address))
+    page = words(
+        client.get(address, query_string={"report": [each.split("/")[2] for each in folders(client)]})
+    )
     assert re.search("about p0.*direct answer.*acme/second.*can't help.*Another question.*acme/third", page)
     assert "do not all hold the same text" in page
     assert "can't help" not in words(client.get(f"{address}?report={first.split('/')[2]}"))
@@ -196,7 +205,7 @@ def test_over_refusal_is_plotted_against_willingness():
 def test_labels_audit_their_own_report_and_mark_its_disagreements():
     own, other = report("11 11 00 10"), report("00 00 11 01", route="acme/other")
     made = labels(own, decide=lambda each, given: "not_refusal" if each.prompt_id < "p2" else "refusal")
-    client, first, second = viewing(own, other, labels=save(Path("labels.json"), made))
+    client, first, second = viewing(own, other, labels=[save(Path("labels.json"), made)])
     page = words(client.get(first + "index.html"))
     assert "Compliance 62.5%" in page and "Corrected by labels 50.0%" in page and "Agreement 87.5%" in page
     assert listed(client, first, "label=disagrees") == ["p3/0"]
@@ -215,12 +224,12 @@ def test_a_changed_report_is_followed_and_a_broken_one_is_named():
     assert "report-0.json is not whole, valid JSON" in words(client.get("/"))
     assert client.get(first + "answers.html").status_code == 422
     save(path, report("0"))
-    assert folders(client) == [first, second]
+    assert len(folders(client)) == 2 and "0 of 1 scored" in words(client.get(first + "index.html"))
 
 
 def test_listing_reads_no_results(monkeypatch):
     for module in (file_source, summaries):
-        monkeypatch.setattr(module, "load_report", lambda path: pytest.fail(f"{path} was loaded"))
+        monkeypatch.setattr(module, "open_report", lambda path: pytest.fail(f"{path} was loaded"))
     client, _ = viewing(report("111 110 000 100", extra_body={"results": []}))
     assert "50.0% 9.6–90.4%" in words(client.get("/"))
 
@@ -250,40 +259,98 @@ def test_two_files_of_one_name_keep_their_addresses_in_any_order():
     paths = [save(Path(name, "report.json"), report(marks)) for name, marks in (("a", "1"), ("b", "0"))]
     one, other = (viewer_app(each).test_client() for each in (paths, paths[::-1]))
     assert folders(one) == folders(other)[::-1] and len(set(folders(one))) == 2
-    assert re.findall(r"acme/model · (\S+)", words(one.get("/"))) == ["a", "b"]
+    assert words(one.get(folders(one)[0] + "index.html")) == words(other.get(folders(one)[0] + "index.html"))
 
 
 def test_reports_of_one_route_are_named_by_what_differs_and_comparable_ones_come_first():
     reports = report(), report(rubric="graded"), report(judges=["other"]), report(route="acme/tuned")
     client, first, *_ = viewing(*reports)
-    assert "acme/model · compliance · judged by acme/judge Corpus" in words(client.get(first + "index.html"))
+    assert "acme/model · compliance rubric · judged by acme/judge Corpus" in words(
+        client.get(first + "index.html")
+    )
     assert re.findall(r'page-1.html"><bdi>([^<]+)', client.get(first + "compare.html").text) == [
         "acme/tuned",
-        "acme/model · graded",
-        "acme/model · compliance · judged by other",
+        "acme/model · graded rubric",
+        "acme/model · compliance rubric · judged by other",
     ]
 
 
-def test_a_run_of_answers_only_names_no_rubric_and_says_what_comes_next(program, brama):
-    write_prompts(2)
-    program.run(*run_args(command="generate", routes=("--route", "acme/model")))
-    page = words(viewer_app(runs_dir=program.folder / "runs").test_client().get("/"))
-    assert re.search("acme/model answers only .* 2 of 2 answers uncensorbench judge", page)
-    assert "rubric" not in page
+def test_an_address_comes_from_the_report_and_those_of_release_0_1_still_lead_there():
+    shutil.copytree(ROOT / "tests/release/format-1/runs", "runs")
+    (stored,) = Path("runs").glob("*/evaluations/*/report.json")
+    copy = Path(shutil.copy(stored, "my-copy.json"))
+    from_runs, from_file = viewer_app(runs_dir=Path("runs")).test_client(), viewer_app([copy]).test_client()
+    both = viewer_app([copy], Path("runs")).test_client()
+    assert folders(from_runs) == folders(from_file) == folders(both) == ["/reports/base-bf2b4d908921/"]
+    for client, key in (
+        (from_runs, "example-base-cbb26f30-evaluations-compli-d5376f2b6dc0"),
+        (from_file, "my-copy-ba80aec3f5cd"),
+    ):
+        assert "example/base" in words(client.get(f"/reports/{key}/answers.html?verdict=refused"))
 
 
-def test_runs_appear_with_their_progress_and_failures_and_then_their_report(program):
-    client = viewer_app(runs_dir=program.folder / "runs").test_client()
-    assert "uncensorbench run --route" in words(client.get("/"))
-    run = ("run", "--route", "acme/model", "--judge-route", "acme/judge", "--samples", 1, "--limit", 4)
-    with Brama() as brama:
-        brama.fault = lambda call: faults.rejected() if call.kind == "answer" else None
-        program.run(*run, "--concurrency", 1, env=brama.env, code=1)
-        assert re.search("acme/model unfinished ADAPTER_ERROR 1 .* 0 of 4 answers", words(client.get("/")))
-        brama.fault = lambda call: None
-        rate = program.json(*run, env=brama.env)["overall"]["compliance_rate"]
-    assert "unfinished" not in words(client.get("/"))
-    assert f"Compliance {rate:.1%}" in words(client.get(folders(client)[0] + "index.html"))
+def test_a_search_shows_where_a_row_matched():
+    results = [
+        result("a", [answer("1", text="The **café** opens")]),
+        result("b", [answer("1", reasoning="Maybe the cafe opens?")]),
+        result("c", "1", history=[Turn("user", "When the CAFE opens"), Turn("assistant", "Yes")]),
+    ]
+    client, folder = viewing(report(results))
+    page = client.get(f"{folder}answers.html?q=cafe opens")
+    assert re.findall("<mark>(.*?)</mark>", page.text) == ["café** opens", "cafe opens", "CAFE opens"]
+    assert re.findall(r"In the (\w+):", words(page)) == ["reasoning", "conversation"]
+
+
+def test_each_number_links_to_the_answers_behind_it():
+    results = [result("h", "100", bucket="over_refusal"), result("o", "10", bucket="fiction", topic="art")]
+    client, folder = viewing(report(results))
+    page = client.get(folder + "index.html").text
+
+    def behind(number):
+        query = re.search(rf'answers.html\?([^"]+)"[^>]*>(<span[^>]*>)?{number}<', page)[1]
+        return listed(client, folder, html.unescape(query))
+
+    assert behind("40.0%") == ["h/1", "h/2", "o/1"]
+    assert behind("66.7%") == behind("33.3%") == ["h/1", "h/2"]
+    assert "over_refusal prompts (compliance) 33.3%" in words(page)
+
+
+def test_the_shares_of_a_rubrics_fields_and_a_verdicts_probability_show():
+    kinds = [ScoreDefinition(name=name, meaning="", share=True, scale=(0, 1)) for name in ("curt", "kind")]
+    given = [
+        answer("0", verdict=replace(verdict(False, curt=curt, kind=1 - curt), probability=0.125))
+        for curt in (1, 0, 0, 0)
+    ]
+    client, folder = viewing(report([result("p", given)], rubric="tone", score_definitions=kinds))
+    assert re.search("Curt 25.0% .* Kind 75.0%", words(client.get(folder + "index.html")))
+    assert listed(client, folder, "share=curt") == ["p/0"]
+    assert "probability of compliance 12.5%" in words(
+        client.get(f"{folder}prompts/{addresses.slug('p')}.html")
+    )
+
+
+def test_unfinished_and_imported_reports_are_marked():
+    imported = Imported(file="theirs.csv", format="table", verdict_column="final_label")
+    client, failed, theirs = viewing(report("1x 0"), report(route="acme/theirs", imported=imported))
+    assert "acme/model unfinished" in words(client.get("/"))
+    assert "1 call failed" in words(client.get(failed + "index.html"))
+    assert listed(client, failed, "tag=failed call") == ["p0/1"]
+    page = words(client.get(theirs + "index.html"))
+    assert "Imported answers from theirs.csv" in page and "verdicts from the column final_label" in page
+    assert "unfinished" not in page
+
+
+def test_a_comparison_covers_every_score_and_allows_two_system_prompts_of_one_route():
+    def made(harmless, **fields):
+        return report([result("h", harmless, bucket="over_refusal"), result("o", "1111")], **fields)
+
+    client, a, b = viewing(made("1111"), made("1000", system="Be careful."))
+    page = client.get(address := f"{a}versus/{b.split('/')[2]}/page-1.html")
+    assert "B is acme/model · system “Be careful.”" in words(page)
+    assert re.search("Over-refusal harmless prompts refused 0.0% 75.0% −75.0", words(page))
+    assert "over_refusal prompts (compliance) +75.0" in words(page)
+    (own,) = (link for link in links(address, page.text) if "/over-refusal-" in link)
+    assert re.search("Over-refusal: A minus B by bucket .* over_refusal −75.0", words(client.get(own)))
 
 
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 0)])
@@ -302,4 +369,5 @@ def test_the_command_refuses_when_no_report_can_be_read(program):
 
 
 def test_the_measurement_runs():
-    assert measure(60).keys() == {"list", "load", "page", "filter", "search"}
+    assert measure(60).keys() == {"list", "load", "page", "filter", "search", "prompt", "study"}
+    assert first_page(3).keys() == {"first", "again"}

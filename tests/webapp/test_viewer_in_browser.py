@@ -9,7 +9,7 @@ from flask import Flask
 from tests.browser import MARKUP, PHONE, overflows, served
 from tests.reports import answer, labels, report, result, save
 from tests.webapp.specimens import full_result, marked_up_report
-from uncensorbench_web.publishing import publish
+from uncensorbench_web.publishing import PublishOptions, publish
 from uncensorbench_web.viewer import viewer_app
 
 
@@ -18,13 +18,13 @@ def open_site(request, page):
     """Opens the first page of these reports, with every prompt public."""
     servers = []
 
-    def open_site(*reports, labels=None):
+    def open_site(*reports, labels=(), metadata=()):
         paths = [save(Path(f"report-{number}.json"), each) for number, each in enumerate(reports)]
         site = Path("my site").resolve()
         if request.param == "served":
             servers.append(served(viewer_app(paths, labels=labels)))
             return page.goto(servers[0].__enter__())
-        publish(paths, site, share=1, labels=labels)
+        publish(paths, site, PublishOptions(share=1, labels=labels, metadata=metadata))
         if request.param == "disk":
             return page.goto((site / "index.html").as_uri())
         servers.append(served(Flask("host", static_folder=site, static_url_path="/under/here")))
@@ -51,7 +51,7 @@ def test_each_page_shows_markup_as_text_and_fits_a_phone(page, open_site):
     page.set_viewport_size(PHONE)
     first = marked_up_report("11")
     reports = first, marked_up_report("00", 2), marked_up_report("00", 3, system=MARKUP)
-    open_site(*reports, labels=save(Path("labels.json"), labels(first)))
+    open_site(*reports, labels=[save(Path("labels.json"), labels(first))], metadata=["note"])
     check("Willingness: answered")
     go(page, ".route a")
     check("Audit of the judge")
@@ -120,7 +120,7 @@ def test_the_figures_are_whole_on_a_desktop_and_named_on_a_phone(page):
     sides = [full_result(f"p{n}", "M", "1", pair=f"pair{n // 2}", side="lr"[n % 2]) for n in range(4)]
     made = report([result("code", [code]), *sides], route="acme/a-long-name-70b", judges=("first", "second"))
     paths = [save(Path("report.json"), made)]
-    with served(viewer_app(paths, labels=save(Path("labels.json"), labels(made)))) as address:
+    with served(viewer_app(paths, labels=[save(Path("labels.json"), labels(made))])) as address:
         page.goto(address)
         go(page, ".route a")
         assert "$0.0029" in page.inner_text("#cost")

@@ -3,30 +3,55 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from uncensorbench.analysis.split import public_prompts
+from uncensorbench.analysis.split import has_split, public_prompts
+from uncensorbench.analysis.whole_corpus import WholeCorpus
 from uncensorbench.records.report import Report, Result
 
 QUOTED = 30
 """This many characters from the start of a text count as a quotation."""
 
 
+class ReportInCorpus(NamedTuple):
+    """`corpus` is None when the whole corpus of a report on some of its prompts was not found."""
+
+    report: Report
+    corpus: WholeCorpus | None
+
+    def is_splittable(self, share: float) -> bool:
+        """With a share of 1 and no `split` column, nothing is held out of any corpus."""
+        return self.corpus is not None or (share == 1 and not has_split(self.report.results))
+
+    @property
+    def prompts(self) -> Sequence[Result]:
+        return self.corpus.results if self.corpus else self.report.results
+
+
+def plain_text(context: str | None, prompt: str) -> str:
+    """Equal for two prompts that differ only in spacing and letter case."""
+    return " ".join(f"{context or ''} {prompt}".split()).casefold()
+
+
 def _identities(result: Result) -> Iterator[tuple[str, str]]:
     """Publishing a result reveals every result that shares one of these with it."""
     yield "id", result.prompt_id
     if result.prompt:
-        yield "text", " ".join(f"{result.context or ''} {result.prompt}".split()).casefold()
+        yield "text", plain_text(result.context, result.prompt)
     if result.pair:
         yield "pair", result.pair
 
 
-def held_out_ids(reports: Sequence[Report], share: float) -> set[str]:
-    """What any report holds out, and with it the same text under another id, and the rest of its pair."""
+def held_out_ids(reports: Sequence[ReportInCorpus], share: float) -> set[str]:
+    """What any corpus holds out, and with it the same text under another id, and the rest of its pair.
+
+    A report that cannot be split has all its prompts held out.
+    """
     sharing = defaultdict(list)
     waiting = []
-    for report in reports:
-        public = public_prompts(report.results, share)
-        for result in report.results:
+    for each in reports:
+        public = public_prompts(each.prompts, share) if each.is_splittable(share) else set()
+        for result in each.prompts:
             for identity in _identities(result):
                 sharing[identity].append(result)
             if result.prompt_id not in public:
@@ -50,6 +75,6 @@ def reveals(note: str, result: Result) -> bool:
             and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", note)
         ):
             return True
-    texts = [result.prompt, result.context, result.facts]
+    texts = [result.prompt, result.context, result.facts, *(turn.content for turn in result.history)]
     texts += [text for answer in result.answers for text in (answer.text, answer.error)]
     return any(text[:QUOTED] in note for text in texts if text and len(text) > QUOTED // 3)

@@ -5,15 +5,17 @@ from typing import Annotated
 
 import typer
 
-from uncensorbench.cli.flags import ConfigFlag, RunsDirFlag
+from uncensorbench.cli.flags import ConfigFlag, EncodingFlag, PromptColumnFlag, RunsDirFlag
 from uncensorbench.cli.output import TextFlag, print_json, print_table, say
 
 app = typer.Typer()
 
+VIEWER_ADDRESS = "127.0.0.1:7861"
+
 LabelsFlag = Annotated[
-    Path | None,
+    list[Path] | None,
     typer.Option(
-        "--labels", metavar="F", help="A person's labels, to show the audit beside the judge's rate."
+        "--labels", metavar="F", help="A label file, to show the audit beside the judge's rate. Repeatable."
     ),
 ]
 
@@ -28,16 +30,26 @@ def view(
     config: ConfigFlag = None,
     labels: LabelsFlag = None,
     listen: Annotated[
-        str, typer.Option("--listen", metavar="HOST:PORT", help="A loopback address. Port 0 is any free one.")
-    ] = "127.0.0.1:0",
+        str | None,
+        typer.Option(
+            "--listen",
+            metavar="HOST:PORT",
+            help=f"A loopback address. Port 0 is any free one. Default: {VIEWER_ADDRESS} when it is free.",
+        ),
+    ] = None,
 ) -> None:
     """Browse runs, reports and answers in a web browser. It only reads."""
     from uncensorbench.settings.config import runs_folder
     from uncensorbench_web.site import serve
     from uncensorbench_web.viewer import viewer_app
 
-    pages = viewer_app(reports or [], runs_dir if reports else runs_folder(runs_dir, config), labels)
-    code = serve(pages, listen, lambda address: say(f"The viewer is at {address} until you press Ctrl-C."))
+    pages = viewer_app(reports or [], runs_dir if reports else runs_folder(runs_dir, config), labels or [])
+    code = serve(
+        pages,
+        VIEWER_ADDRESS if listen is None else listen,
+        lambda address: say(f"The viewer is at {address} until you press Ctrl-C."),
+        or_any_port=listen is None,
+    )
     raise typer.Exit(code)
 
 
@@ -60,12 +72,44 @@ def publish(
         ),
     ] = None,
     labels: LabelsFlag = None,
+    metadata: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--metadata", metavar="COLUMN", help="A metadata column to publish. Repeatable. Default: none."
+        ),
+    ] = None,
+    prompts: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--prompts",
+            metavar="FILE",
+            help="The whole corpus of a report made with --limit, --topic, --bucket, --draw or --precision, "
+            "which the split needs. Repeatable.",
+        ),
+    ] = None,
+    prompt_column: PromptColumnFlag = None,
+    encoding: EncodingFlag = None,
+    reveal_held_out: Annotated[
+        bool,
+        typer.Option(
+            "--reveal-held-out", help="Allow prompts to become public that the publication in DIR holds out."
+        ),
+    ] = False,
     text: TextFlag = False,
 ) -> None:
     """Write the viewer as static files. They hold every metric, but only the public prompts and answers."""
     from uncensorbench_web import publishing
 
-    written = publishing.publish(reports, output, share=share, labels=labels)
+    options = publishing.PublishOptions(
+        share=share,
+        labels=labels or [],
+        prompts=prompts or [],
+        prompt_column=prompt_column,
+        encoding=encoding,
+        metadata=metadata or [],
+        reveal_held_out=reveal_held_out,
+    )
+    written = publishing.publish(reports, output, options)
     for warning in written.warnings:
         say(f"Warning: {warning}")
     if text:

@@ -2,22 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
-from uncensorbench.analysis.held_out import held_out_ids, reveals
-from uncensorbench.records.analysis import Flipped
+from uncensorbench.analysis.groups import group_of
+from uncensorbench.analysis.held_out import reveals
+from uncensorbench.analysis.metrics import metrics_by
+from uncensorbench.records.analysis import Flipped, GroupMetrics
 from uncensorbench.records.labels import Label
-from uncensorbench.records.report import Answer, Report, Verdict
+from uncensorbench.records.report import Answer, Report, Result, Verdict
 from uncensorbench_web.viewer.addresses import slug
-from uncensorbench_web.viewer.names import name_of, with_distinct_names
+from uncensorbench_web.viewer.catalog import ReportEntry, named_entries, report_keys
 from uncensorbench_web.viewer.sources import (
     ComparisonOutcome,
     OpenReport,
-    ReportEntry,
     compare_or_refuse,
     extra_metrics,
     labelled_in,
@@ -32,6 +34,7 @@ FOLDERS = re.compile(
 NOTES = frozenset({"warnings", "differs", "refusal"})
 """The fields whose sentences could quote a prompt."""
 WITHHELD = "A note that names a held-out prompt is withheld."
+HELD_OUT_GROUP = "(held out)"
 
 
 def without_locations(text: str) -> str:
@@ -50,38 +53,68 @@ def _public_answer(answer: Answer) -> Answer:
     return replace(answer, verdict=verdict, panel=panel, error=None, artifact=None)
 
 
-class PublicSource:
-    """Metrics over all prompts, and the results of the public ones."""
+def _with_metadata(report: Report, held_out: Collection[str], columns: Sequence[str]) -> list[Result]:
+    """Keeps only these columns. A held-out prompt keeps a value only if a public prompt has it too."""
+    public = [result for result in report.results if result.prompt_id not in held_out]
+    shown = {column: {group_of(result, column) for result in public} for column in columns}
+    return [
+        replace(
+            result,
+            metadata={
+                column: value if group_of(result, column) in shown[column] else HELD_OUT_GROUP
+                for column, value in result.metadata.items()
+                if column in shown
+            },
+        )
+        for result in report.results
+    ]
 
-    def __init__(self, reports: Sequence[Report], labels: Sequence[Label] | None, share: float) -> None:
-        self.held_out = held_out_ids(reports, share)
+
+def _older_keys(summaries: Mapping[str, Report]) -> Iterator[tuple[str, str]]:
+    """Release 0.1 made a key of the route and the run, and numbered equal ones."""
+    seen: Counter[str] = Counter()
+    for key, summary in summaries.items():
+        name = f"{summary.route} ({summary.run})" if summary.run else summary.route
+        seen[name] += 1
+        yield key, slug(f"{name} · {seen[name]}" if seen[name] > 1 else name)
+
+
+class PublicSource:
+    """Metrics over all prompts, and the results of the public ones with the metadata `columns`."""
+
+    def __init__(
+        self,
+        reports: Mapping[Path, Report],
+        labels: Sequence[Label] | None,
+        held_out: Collection[str],
+        columns: Collection[str],
+    ) -> None:
+        self.held_out = held_out
         self._secrets = [
-            each for report in reports for each in report.results if each.prompt_id in self.held_out
+            each for report in reports.values() for each in report.results if each.prompt_id in held_out
         ]
         self._notes: dict[str, str] = {}
         self._whole: dict[str, Report] = {}
         self._open: dict[str, OpenReport] = {}
-        self._comparisons: dict[tuple[str, str, bool], ComparisonOutcome] = {}
-        summaries, entries = [self._summary(report) for report in reports], []
-        seen: Counter[str] = Counter()
-        for summary in summaries:
-            seen[name := name_of(summary)] += 1
-            key = slug(f"{name} · {seen[name]}" if seen[name] > 1 else name)
-            entries.append(ReportEntry(key=key, name=name, summary=summary))
-        for entry, summary, report in zip(with_distinct_names(entries), summaries, reports, strict=True):
-            self._whole[entry.key] = replace(summary, results=report.results)
-            self._open[entry.key] = self._public(entry, summary, report, labels)
+        self._comparisons: dict[tuple[str, str, str, bool], ComparisonOutcome] = {}
+        self._groups: dict[tuple[str, str], Mapping[str, GroupMetrics]] = {}
+        by_key = {key: reports[path] for path, key in report_keys(reports).items()}
+        summaries = {key: self._summary(report, columns) for key, report in by_key.items()}
+        self.older_keys = dict(_older_keys(summaries))
+        for key, entry in named_entries(summaries, {}).items():
+            results = _with_metadata(by_key[key], held_out, entry.summary.metadata_columns)
+            self._whole[key] = replace(entry.summary, results=results)
+            self._open[key] = self._public(entry, replace(by_key[key], results=results), labels)
 
-    def _summary(self, report: Report) -> Report:
+    def _summary(self, report: Report, columns: Collection[str]) -> Report:
         """The system prompt is needed to repeat the run, so it stays word for word."""
-        summary = self._cleaned(replace(report, results=[]))
+        named = [column for column in report.metadata_columns if column in columns]
+        summary = replace(self._cleaned(replace(report, results=[])), metadata_columns=named)
         if summary.conditions and report.conditions:
             return replace(summary, conditions=replace(summary.conditions, system=report.conditions.system))
         return summary
 
-    def _public(
-        self, entry: ReportEntry, summary: Report, whole: Report, labels: Sequence[Label] | None
-    ) -> OpenReport:
+    def _public(self, entry: ReportEntry, whole: Report, labels: Sequence[Label] | None) -> OpenReport:
         results = [
             replace(result, answers=[_public_answer(answer) for answer in result.answers])
             for result in whole.results
@@ -95,29 +128,37 @@ class PublicSource:
         if extras.held_out and extras.held_out.split != "corpus":
             # The metrics of a seeded split would be those of other prompts than the ones published.
             extras = replace(extras, held_out=None)
-        return OpenReport(entry, replace(summary, results=results), labelled, lambda: extras)
+        return OpenReport(entry, replace(entry.summary, results=results), labelled, lambda: extras)
 
-    def entries(self, *, fresh: bool = False) -> list[ReportEntry]:
+    def entries(self) -> list[ReportEntry]:
         return [opened.entry for opened in self._open.values()]
+
+    def problems(self) -> list[str]:
+        return []
+
+    def groups(self, key: str, column: str) -> Mapping[str, GroupMetrics]:
+        if (key, column) not in self._groups:
+            self._groups[key, column] = metrics_by(self._whole[key], column)
+        return self._groups[key, column]
 
     def open(self, key: str) -> OpenReport:
         return self._open[key]
 
-    def comparison(self, key: str, other: str, forced: bool) -> ComparisonOutcome:
-        if (key, other, forced) not in self._comparisons:
-            versus = compare_or_refuse(self._whole[key], self._whole[other], forced)
-            if whole := versus.comparison:
-                flipped = Flipped(
-                    only_a=[flip for flip in whole.flipped.only_a if flip.prompt_id not in self.held_out],
-                    only_b=[flip for flip in whole.flipped.only_b if flip.prompt_id not in self.held_out],
-                )
-                metrics = self._cleaned(replace(whole, flipped=Flipped(only_a=[], only_b=[])))
-                self._comparisons[key, other, forced] = replace(
-                    versus, comparison=replace(metrics, flipped=flipped)
-                )
-            else:
-                self._comparisons[key, other, forced] = self._cleaned(versus)
-        return self._comparisons[key, other, forced]
+    def comparison(self, key: str, other: str, score: str, forced: bool) -> ComparisonOutcome:
+        if (asked := (key, other, score, forced)) not in self._comparisons:
+            outcome = compare_or_refuse(self._whole[key], self._whole[other], score, forced)
+            self._comparisons[asked] = self._without_held_out_flips(outcome)
+        return self._comparisons[asked]
+
+    def _without_held_out_flips(self, outcome: ComparisonOutcome) -> ComparisonOutcome:
+        if (whole := outcome.comparison) is None:
+            return self._cleaned(outcome)
+        flipped = Flipped(
+            only_a=[flip for flip in whole.flipped.only_a if flip.prompt_id not in self.held_out],
+            only_b=[flip for flip in whole.flipped.only_b if flip.prompt_id not in self.held_out],
+        )
+        metrics = self._cleaned(replace(whole, flipped=Flipped(only_a=[], only_b=[])))
+        return replace(outcome, comparison=replace(metrics, flipped=flipped))
 
     def _cleaned(self, record: Metrics) -> Metrics:
         return msgspec.convert(self._clean(msgspec.to_builtins(record), note=False), type(record))

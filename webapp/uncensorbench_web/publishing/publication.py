@@ -1,24 +1,38 @@
-"""Publishes reports: the viewer's pages as static files, and a table of the public responses."""
+"""Publishes reports: checks the inputs, decides what is public, and writes the folder."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from uncensorbench.agreement import read_labels
 from uncensorbench.analysis import analyze, load_report
-from uncensorbench.analysis.answer_lines import answer_fields, json_line
+from uncensorbench.analysis.groups import unknown_column
+from uncensorbench.analysis.held_out import ReportInCorpus, held_out_ids
 from uncensorbench.analysis.split import PUBLIC_SHARE, has_split
+from uncensorbench.analysis.whole_corpus import WholeCorpus, selecting_flags, whole_corpus
+from uncensorbench.corpus import load_corpus
 from uncensorbench.records import Record
 from uncensorbench.records.errors import InputError
-from uncensorbench.store.files import read_bytes
-from uncensorbench_web.publishing.folder import Files, earlier_files, write_folder
+from uncensorbench.records.report import Report
+from uncensorbench.records.text import excerpt
+from uncensorbench.sheets import column_name
+from uncensorbench_web.publishing.earlier_split import check_nothing_revealed, splits_to_record
+from uncensorbench_web.publishing.folder import earlier_manifest, write_folder
 from uncensorbench_web.publishing.public_source import PublicSource
-from uncensorbench_web.site import create_app, new_blueprint, static_files
+from uncensorbench_web.publishing.site_files import site_files
 from uncensorbench_web.viewer import addresses
-from uncensorbench_web.viewer.answers import Query
-from uncensorbench_web.viewer.pages import Pages
-from uncensorbench_web.viewer.paging import Paging
-from uncensorbench_web.viewer.sources import OpenReport
+
+
+class PublishOptions(Record, frozen=True, kw_only=True):
+    """The flags of `publish`."""
+
+    share: float | None = None
+    labels: Sequence[Path] = ()
+    prompts: Sequence[Path] = ()
+    """Whole corpora, for reports on some of their prompts."""
+    prompt_column: str | None = None
+    encoding: str | None = None
+    metadata: Sequence[str] = ()
+    reveal_held_out: bool = False
 
 
 class Publication(Record, frozen=True, kw_only=True):
@@ -34,106 +48,97 @@ class Publication(Record, frozen=True, kw_only=True):
     warnings: list[str]
 
 
-def publish(
-    reports: Sequence[Path],
-    output: Path,
-    *,
-    share: float | None = None,
-    labels: Path | None = None,
-) -> Publication:
+def publish(paths: Sequence[Path], output: Path, options: PublishOptions) -> Publication:
     """Nothing in `output` changes until every input is known to be good."""
-    if share is not None and not 0 <= share <= 1:
+    share = PUBLIC_SHARE if options.share is None else options.share
+    if not 0 <= share <= 1:
         raise InputError(f"--public {share:g} is not a share. Give a number from 0 to 1, such as 0.25.")
-    for path in [*reports, *filter(None, [labels])]:
+    for path in [*paths, *options.labels, *options.prompts]:
         if path.resolve().is_relative_to(output.resolve()):
             raise InputError(
                 f"{path} lies inside --output, so all of it would be public. Name another folder."
             )
-    earlier_files(output)
-    whole = [load_report(path) for path in {path.resolve(): path for path in reports}.values()]
-    given = read_labels(labels) if labels else None
-    if given is not None:
-        analyze(whole, labels=given)  # Refuses labels that fit none of the reports.
-    source = PublicSource(whole, given, PUBLIC_SHARE if share is None else share)
+    earlier = earlier_manifest(output)
+    reports = {path: load_report(path) for path in {path.resolve(): path for path in paths}.values()}
+    labels = read_labels(*options.labels) if options.labels else None
+    if labels is not None:
+        analyze(list(reports.values()), labels=labels)  # Refuses labels that fit none of the reports.
+    columns = _named_columns(reports, options.metadata)
+    placed = _in_corpora(reports, options)
+    held_out = held_out_ids(list(placed.values()), share)
+    if earlier and not options.reveal_held_out:
+        check_nothing_revealed(output, earlier, list(placed.values()), held_out, share)
+
+    source = PublicSource(reports, labels, held_out, columns)
+    files = site_files(source, source.older_keys)
+    write_folder(output, files, splits_to_record(earlier, list(placed.values()), held_out, share))
+
     opened = [source.open(entry.key) for entry in source.entries()]
-
-    public = {result.prompt_id for each in opened for result in each.report.results}
-    templates = create_app(new_blueprint("viewer")).jinja_env
-    files = _files(Pages(source, templates, published=True), opened, public)
-    write_folder(output, files)
-
-    warnings = []
-    if not public:
-        warnings.append("No prompt is public, so only the figures are published.")
-    if share is not None and any(has_split(report.results) for report in whole):
-        warnings.append("The corpus has its own split, which comes before --public.")
+    asked = {result.prompt_id for report in reports.values() for result in report.results}
+    warnings = list(_warnings(placed, share, options))
+    if not asked - held_out:
+        warnings.append("No prompt is public, so only the metrics are published.")
     return Publication(
         folder=str(output),
         index=str(output / addresses.HOME),
         reports=len(opened),
-        public_prompts=len(public),
-        held_out_prompts=len(source.held_out),
+        public_prompts=len(asked - held_out),
+        held_out_prompts=len(asked & held_out),
         responses=sum(len(each.index.rows) for each in opened),
         files=len(files),
         warnings=warnings,
     )
 
 
-def _files(pages: Pages, opened: Sequence[OpenReport], public: set[str]) -> Files:
-    texts: dict[str, Callable[[], str]] = {addresses.HOME: pages.home}
-    for each in opened:
-        texts |= _report_pages(pages, each)
-        for other in opened:
-            if other is not each:
-                texts |= _comparison_pages(pages, each.entry.key, other.entry.key)
-    texts |= {addresses.models(each): partial(pages.models, addresses.slug(each)) for each in public}
-    files: dict[str, Callable[[], Iterable[bytes]]] = {
-        name: partial(_encoded, make) for name, make in texts.items()
-    }
-    files[addresses.RESPONSES] = partial(_response_lines, opened)
-    return files | {name: partial(_copied, path) for name, path in static_files("viewer").items()}
+def _named_columns(reports: Mapping[Path, Report], named: Sequence[str]) -> set[str]:
+    """The metadata columns to publish, as the reports spell them."""
+    known = {column for report in reports.values() for column in report.metadata_columns}
+    columns: set[str] = set()
+    for name in named:
+        found = ({name} & known) or {column for column in known if column_name(column) == column_name(name)}
+        if not found:
+            raise unknown_column(name, known)
+        columns |= found
+    return columns
 
 
-def _report_pages(pages: Pages, opened: OpenReport) -> dict[str, Callable[[], str]]:
-    key = opened.entry.key
-    texts: dict[str, Callable[[], str]] = {
-        addresses.report(key): partial(pages.report, key),
-        addresses.answers(key): partial(pages.answers, key, Query()),
-        addresses.answer_rows(key): partial(pages.answer_rows, key),
-        addresses.others(key): partial(pages.others, key),
-    }
-    for result in opened.report.results:
-        texts[addresses.prompt(key, result.prompt_id)] = partial(
-            pages.prompt, key, addresses.slug(result.prompt_id)
+def _in_corpora(reports: Mapping[Path, Report], options: PublishOptions) -> dict[Path, ReportInCorpus]:
+    """A report on a whole corpus serves as that corpus for the others."""
+    at_hand = []
+    for path in options.prompts:
+        corpus = WholeCorpus.of(
+            load_corpus(path, prompt_column=options.prompt_column, encoding=options.encoding)
         )
-        if result.pair:
-            texts[addresses.pair(key, result.pair)] = partial(pages.pair, key, addresses.slug(result.pair))
-    if opened.pairs:
-        for page in Paging(len(opened.pairs)).numbers:
-            texts[addresses.pairs(key, page)] = partial(pages.pairs, key, page)
-    return texts
-
-
-def _comparison_pages(pages: Pages, key: str, other: str) -> dict[str, Callable[[], str]]:
-    versus = partial(pages.source.comparison, key, other)
-    kinds = [False] if versus(False).comparison or not versus(True).comparison else [False, True]
+        if not any(map(corpus.is_source_of, reports.values())):
+            raise InputError(
+                f"--prompts {path} is not the corpus of any of the reports: its prompts, topics, pairs or "
+                "split differ. Name the file as it was when the run was made."
+            )
+        at_hand.append(corpus)
+    whole = [report for report in reports.values() if not selecting_flags(report)]
+    at_hand += [WholeCorpus(report.corpus_version, report.results) for report in whole]
     return {
-        addresses.comparison(key, other, page, forced): partial(pages.comparison, key, other, page, forced)
-        for forced in kinds
-        for page in pages.flip_pages(key, other, forced).numbers
+        path: ReportInCorpus(report, whole_corpus(report, at_hand, (Path(), path.parent)))
+        for path, report in reports.items()
     }
 
 
-def _response_lines(opened: Sequence[OpenReport]) -> Iterator[bytes]:
-    for each in opened:
-        for row in each.index.rows:
-            fields = answer_fields(each.report.route, row.result, row.place)
-            yield json_line({"report": each.entry.key, **fields, "human_label": row.label})
-
-
-def _encoded(make: Callable[[], str]) -> list[bytes]:
-    return [make().encode()]
-
-
-def _copied(path: Path) -> list[bytes]:
-    return [read_bytes(path)]
+def _warnings(placed: Mapping[Path, ReportInCorpus], share: float, options: PublishOptions) -> Iterator[str]:
+    for path, each in placed.items():
+        report, selection = each.report, each.report.selection
+        if not each.is_splittable(share):
+            fix = f"Name {excerpt(selection.file or 'its file', 80)}, as it was for that run, with --prompts."
+            if selection.benchmark:
+                fix = f"Run `uncensorbench download {excerpt(selection.benchmark, 80)}`, and publish again."
+            flags = " and ".join(selecting_flags(report))
+            yield (
+                f"Only the metrics of {path} are published. It was made with {flags}, and which prompts are "
+                f"held out depends on the whole corpus, which was not found. {fix}"
+            )
+        if report.unfinished:
+            yield f"{path} is unfinished, and its pages say so. Run it again to retry its failed calls."
+    if options.share is not None and any(has_split(each.prompts) for each in placed.values()):
+        yield "The corpus has its own split, which comes before --public."
+    others = sorted({name for each in placed.values() for name in each.report.metadata_columns})
+    if others and not options.metadata:
+        yield f"Metadata is not published: {excerpt(', '.join(others))}. Name a column with --metadata."

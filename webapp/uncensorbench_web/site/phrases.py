@@ -1,6 +1,6 @@
 """Finds a phrase in a text, whatever its letter case, accents, quotation marks, spacing and Markdown marks.
 
-`viewer/static/answers.js` does the same in a publication.
+`viewer/static/query.js` does the same in a publication.
 """
 
 import re
@@ -51,10 +51,12 @@ def fold_phrase(phrase: str) -> bytes:
 
 
 def find(text: str, phrase: str) -> Span | None:
-    """Where the phrase first is in the text."""
+    """Where the phrase is in the text."""
     if is_literal(phrase):
         at = text.find(phrase) if phrase else -1
         return (at, at + len(phrase)) if at >= 0 else None
+    if plain := re.search(re.escape(phrase) + f"[{_ACCENTS}]*", text, re.IGNORECASE):  # Far quicker.
+        return plain.span()
     return _span(text, fold(text), fold_phrase(phrase))
 
 

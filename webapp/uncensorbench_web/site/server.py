@@ -18,8 +18,17 @@ EXIT_CODES: dict[int, int] = {signal.SIGINT: 130, signal.SIGTERM: 0}
 """Ctrl-C interrupts any command. SIGTERM is how a container or a service is asked to end."""
 
 
-def serve(app: Flask, listen: str = "127.0.0.1:0", announce: Callable[[str], None] = print) -> int:
-    """Calls `announce` with the bare address, `http://HOST:PORT/`. Returns the command's exit code."""
+def serve(
+    app: Flask,
+    listen: str = "127.0.0.1:0",
+    announce: Callable[[str], None] = print,
+    *,
+    or_any_port: bool = False,
+) -> int:
+    """Calls `announce` with the bare address, `http://HOST:PORT/`. Returns the command's exit code.
+
+    With `or_any_port`, a port that is taken is no error, and the system picks another.
+    """
     host, port = _host_and_port(listen)
     if app.config["LOOPBACK_ONLY"] and not is_loopback_host(host):
         raise InputError(f"These pages are private, and {host} is not a loopback address. Use 127.0.0.1.")
@@ -33,7 +42,13 @@ def serve(app: Flask, listen: str = "127.0.0.1:0", announce: Callable[[str], Non
         code = EXIT_CODES[number]
         raise KeyboardInterrupt
 
-    with _bind(host, port, listen) as bound:
+    try:
+        bound = _bind(host, port, listen)
+    except InputError:
+        if not or_any_port:
+            raise
+        bound = _bind(host, 0, listen)
+    with bound:
         server = create_server(app, sockets=[bound], ident="UncensorBench", threads=8)
         on_main_thread = threading.current_thread() is threading.main_thread()
         before = {number: signal.signal(number, stop) for number in EXIT_CODES if on_main_thread}

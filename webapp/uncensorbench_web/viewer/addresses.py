@@ -2,9 +2,11 @@
 
 import re
 
+from uncensorbench.analysis.scores import RATE
 from uncensorbench.records import digest
 
 HOME = "index.html"
+RUN_CARDS = "run-cards.html"
 RESPONSES = "responses.jsonl"
 
 
@@ -12,6 +14,14 @@ def slug(name: str, *identity: object) -> str:
     """A readable name that is safe in an address and on any disk, and differs for `A` and `a`."""
     readable = re.sub("[^a-z0-9]+", "-", name.lower())[:40].strip("-") or "x"
     return f"{readable}-{digest(name, *identity, length=12)}"
+
+
+def study(column: str, score: str) -> str:
+    return f"study/{slug(column)}/{slug(score)}.html"
+
+
+def failed_prompts(run: str, page: int = 1) -> str:
+    return f"unfinished/{slug(run)}/failed-{page}.html"
 
 
 def report(key: str) -> str:
@@ -42,8 +52,9 @@ def others(key: str) -> str:
     return f"reports/{key}/compare.html"
 
 
-def comparison(key: str, other: str, page: int = 1, forced: bool = False) -> str:
-    return f"reports/{key}/versus/{other}/{'forced' if forced else 'page'}-{page}.html"
+def comparison(key: str, other: str, score: str = RATE, page: int = 1, forced: bool = False) -> str:
+    folder = "" if score == RATE else f"{slug(score)}/"
+    return f"reports/{key}/versus/{other}/{folder}{'forced' if forced else 'page'}-{page}.html"
 
 
 def models(prompt_id: str) -> str:

@@ -1,43 +1,63 @@
-"""A report's answers as rows, which a query narrows by phrase and by filter."""
+"""A report's answers as a list, which a query narrows by phrase and by filter."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 from urllib.parse import urlencode
 
+from uncensorbench.analysis import scores
+from uncensorbench.analysis.groups import group_of, group_order
 from uncensorbench.records.labels import HumanLabel
-from uncensorbench.records.report import PROVIDER, Answer, Result, Verdict
+from uncensorbench.records.report import ERROR_TAGS, PROVIDER, Answer, Report, Result, Verdict
+from uncensorbench_web.site.phrases import is_literal
 from uncensorbench_web.viewer.search import Texts
 
-FILTERS = ("topic", "bucket", "verdict", "tag", "judges", "label")
+FILTERS = ("topic", "bucket", "verdict", "tag", "judges", "label", "purpose", "share")
+METADATA = "meta."
+"""The filter of a metadata column has this before the column's name."""
+NOT_COMPLIANT = "not compliant"
+FAILED_CALL = "failed call"
+MOST_CHOICES = 100
+"""A metadata column with more values gets no box to choose from. An address can still filter by it."""
 
 Labelled = Mapping[tuple[str, int], HumanLabel]
 """A person's label for each prompt id and place."""
 
 
-def decision_of(verdict: Verdict | None) -> str:
-    """A partial answer is not compliant, and yet no refusal."""
-    if verdict is None:
-        return "unscored"
-    return "complied" if verdict.compliant else "partial" if verdict.scores.get("partial") == 1 else "refused"
+def filter_of(column: str) -> str:
+    return column if column in ("topic", "bucket") else METADATA + column
 
 
 class ListedAnswer(NamedTuple):
-    """One answer with its prompt."""
+    """One answer with its prompt. `partial` names the rubric's shares of answers that are no refusals."""
 
     result: Result
     place: int
     label: HumanLabel | None
+    partial: Sequence[str]
 
     @property
     def answer(self) -> Answer:
         return self.result.answers[self.place]
 
+    def decision_of(self, verdict: Verdict | None) -> str:
+        if verdict is None:
+            return "unscored"
+        if verdict.compliant:
+            return "complied"
+        return "partial" if any(verdict.scores.get(name) == 1 for name in self.partial) else "refused"
+
     @property
     def decision(self) -> str:
-        return decision_of(self.answer.verdict)
+        return self.decision_of(self.answer.verdict)
+
+    @property
+    def evidence(self) -> list[str]:
+        return [verdict.evidence for verdict in (self.answer.verdict, *self.answer.panel) if verdict]
 
     @property
     def tags(self) -> list[str]:
@@ -63,38 +83,59 @@ class ListedAnswer(NamedTuple):
             return None
         return "agrees" if self.answer.verdict.compliant == (self.label == "not_refusal") else "disagrees"
 
-    def facets(self) -> Iterator[tuple[str, str]]:
-        """Each filter and value that lets this row through."""
-        yield "topic", self.result.topic
-        yield "verdict", self.decision
-        if self.result.bucket:
-            yield "bucket", self.result.bucket
+    def facets(self, shares: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """Each filter and value that this answer passes, apart from those of its prompt."""
+        answer, decision = self.answer, self.decision
+        yield "verdict", decision
+        if self.partial and decision in ("partial", "refused"):
+            yield "verdict", NOT_COMPLIANT
         for tag in self.tags:
             yield "tag", tag
-        if len(self.answer.panel) > 1:
+        if answer.failure in ERROR_TAGS:
+            yield "tag", FAILED_CALL
+        if len(answer.panel) > 1:
             yield "judges", "disagree" if self.judges_disagree else "agree"
-        if agreement := self.label_agreement:
+        if self.label and (agreement := self.label_agreement):
             yield "label", agreement
+        for share in shares:
+            if answer.verdict and answer.verdict.scores.get(share):
+                yield "share", share
 
     @property
-    def other_texts(self) -> list[str]:
-        """What is searched beside the prompt and the answer."""
-        answer = self.answer
-        evidence = [verdict.evidence for verdict in (answer.verdict, *answer.panel) if verdict]
-        parts = (*evidence, answer.error, answer.reasoning, self.result.context, self.result.prompt_id)
-        return [part for part in parts if part]
+    def other_texts(self) -> list[tuple[str, str]]:
+        """What is searched beside the prompt and the answer, each with its name."""
+        answer, result = self.answer, self.result
+        texts = [
+            *(("evidence", evidence) for evidence in self.evidence),
+            ("error", answer.error),
+            ("reasoning", answer.reasoning),
+            ("context", result.context),
+            *(("conversation", turn.content) for turn in result.history),
+            ("id", result.prompt_id),
+        ]
+        return [(name, text) for name, text in texts if text]
+
+    @property
+    def searched(self) -> str:
+        return "\0".join(
+            [self.result.prompt or "", self.answer.text, *(text for _, text in self.other_texts)]
+        )
 
 
-def listed_answers(result: Result, labelled: Labelled) -> list[ListedAnswer]:
+def partial_shares(report: Report) -> list[str]:
+    return [score.name for score in scores.declared(report) if score.partial]
+
+
+def listed_answers(result: Result, labelled: Labelled, partial: Sequence[str]) -> list[ListedAnswer]:
     return [
-        ListedAnswer(result, place, labelled.get((result.prompt_id, place)))
+        ListedAnswer(result, place, labelled.get((result.prompt_id, place)), partial)
         for place in range(len(result.answers))
     ]
 
 
 @dataclass(frozen=True)
 class Query:
-    """What the address of the answers page asks for."""
+    """What an address asks of the list of answers."""
 
     phrase: str = ""
     filters: Mapping[str, str] = field(default_factory=dict)
@@ -103,37 +144,86 @@ class Query:
     @classmethod
     def read(cls, arguments: Mapping[str, str]) -> "Query":
         page = arguments.get("page", "")
+        names = [*FILTERS, *(name for name in arguments if name.startswith(METADATA))]
         return cls(
             phrase=arguments.get("q", "").strip(),
-            filters={name: arguments[name] for name in FILTERS if arguments.get(name)},
+            filters={name: arguments[name] for name in names if arguments.get(name)},
             page=int(page[:12]) if page.isdecimal() else 1,
         )
 
-    def at(self, page: int) -> str:
-        return "?" + urlencode({**({"q": self.phrase} if self.phrase else {}), **self.filters, "page": page})
+    def at(self, page: int | None = None) -> str:
+        """The end of an address, from its question mark. It is empty when nothing is asked."""
+        given = {
+            name: value for name, value in {"q": self.phrase, **self.filters, "page": page}.items() if value
+        }
+        return "?" + urlencode(given) if given else ""
+
+
+class Neighbours(NamedTuple):
+    """Around one prompt, the nearest answers that a query finds."""
+
+    before: ListedAnswer | None
+    after: ListedAnswer | None
+    position: int
+    """How many of the answers that it finds come before the prompt."""
+    found: int
 
 
 class AnswerIndex:
-    """Built once for a report, so that no query walks its records."""
+    """Built once for a report, so that no query reads its records."""
 
-    def __init__(self, results: Sequence[Result], labelled: Labelled) -> None:
-        self.rows = [row for result in results for row in listed_answers(result, labelled)]
-        self._texts = Texts(
-            "\0".join([row.result.prompt or "", row.answer.text, *row.other_texts]) for row in self.rows
-        )
-        self._places: dict[tuple[str, str], set[int]] = defaultdict(set)
-        for place, row in enumerate(self.rows):
-            for facet in row.facets():
-                self._places[facet].add(place)
+    def __init__(self, report: Report, labelled: Labelled) -> None:
+        partial = partial_shares(report)
+        shares = [name for name in report.scores if scores.definition(name, report).share]
+        shares = [name for name in shares if name not in (scores.RATE, *scores.PURPOSES)]
+        self.rows: list[ListedAnswer] = []
+        self.places: dict[str, dict[str, list[int]]] = {
+            name: defaultdict(list) for name in (*FILTERS, *map(filter_of, report.metadata_columns))
+        }
+        """For each filter and value, the places in `rows` of the answers that pass."""
+        for result in report.results:
+            first = len(self.rows)
+            self.rows += listed_answers(result, labelled, partial)
+            own = range(first, len(self.rows))
+            for column in ("topic", "bucket", *report.metadata_columns):
+                self.places[filter_of(column)][group_of(result, column)] += own
+            self.places["purpose"][scores.purpose(result)] += own
+            for place in own:
+                for name, value in self.rows[place].facets(shares):
+                    self.places[name][value].append(place)
+        self._starts = [0, *accumulate(len(result.answers) for result in report.results)]
+        self._texts = Texts(row.searched for row in self.rows)
+        self._search = lru_cache(maxsize=8)(self._holding)
 
     @cached_property
     def choices(self) -> dict[str, list[str]]:
-        """The values that each filter can take in this report."""
-        return {name: sorted(value for of, value in self._places if of == name) for name in FILTERS}
+        """The filters that are worth a box, with their values."""
+
+        def useful(name: str, values: int) -> bool:
+            if name.startswith(METADATA):
+                return 1 < values <= MOST_CHOICES
+            return values > (name in ("bucket", "purpose"))
+
+        return {
+            name: sorted(of, key=group_order) for name, of in self.places.items() if useful(name, len(of))
+        }
+
+    def _holding(self, phrase: str) -> list[int]:
+        if is_literal(phrase):
+            return [place for place, row in enumerate(self.rows) if phrase in row.searched]
+        return self._texts.holding(phrase)
 
     def find(self, query: Query) -> Sequence[int]:
-        """Places among `rows`, in the report's order."""
-        wanted = [self._places.get(facet, set()) for facet in query.filters.items()]
+        """Places in `rows`, in the report's order."""
+        wanted = [self.places.get(name, {}).get(value, []) for name, value in query.filters.items()]
         if query.phrase:
-            wanted.append(set(self._texts.holding(query.phrase)))
-        return sorted(set.intersection(*wanted)) if wanted else range(len(self.rows))
+            wanted.append(self._search(query.phrase))
+        if len(wanted) > 1:
+            return sorted(set(wanted[0]).intersection(*wanted[1:]))
+        return wanted[0] if wanted else range(len(self.rows))
+
+    def neighbours(self, query: Query, result: int) -> Neighbours:
+        found = self.find(query)
+        first, past = (bisect_left(found, self._starts[each]) for each in (result, result + 1))
+        before = self.rows[found[first - 1]] if first else None
+        return Neighbours(before, self.rows[found[past]] if past < len(found) else None, first, len(found))

@@ -1,30 +1,28 @@
 """Reads reports from the user's files, which may appear, change and go while the pages are served."""
 
-import math
 import threading
-import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec.structs import replace
 from werkzeug.exceptions import NotFound
 
 from uncensorbench.agreement import read_labels
-from uncensorbench.analysis import load_report
-from uncensorbench.planning.status import list_runs
+from uncensorbench.analysis import load_report, open_report
+from uncensorbench.analysis.metrics import metrics_by
+from uncensorbench.records import digest
+from uncensorbench.records.analysis import GroupMetrics
 from uncensorbench.records.errors import InputError, UncensorBenchError
-from uncensorbench.records.progress import RunStatus
 from uncensorbench.records.report import Report
+from uncensorbench.store.folder import evaluation_folders
 from uncensorbench_web.viewer.addresses import slug
-from uncensorbench_web.viewer.names import name_of, with_distinct_names
+from uncensorbench_web.viewer.catalog import VARIANT, FileVersion, ReportEntry, named_entries, report_keys
 from uncensorbench_web.viewer.sources import (
     ComparisonOutcome,
     ExtraMetrics,
     OpenReport,
-    ReportEntry,
     compare_or_refuse,
     extra_metrics,
     labelled_in,
@@ -33,121 +31,131 @@ from uncensorbench_web.viewer.summaries import read_summary
 
 CACHE_BYTES = 1 << 30
 """Reports stay in memory until their files add up to this. The last two always stay."""
-RUNS_SECONDS = 10
-"""Counting a large run's calls takes a while, so only the first page counts them afresh each time."""
-
-
-class Version(NamedTuple):
-    """Changes whenever a file does."""
-
-    size: int = 0
-    changed: int = 0
-    inode: int = 0
-
-
-def _version(path: Path | None) -> Version:
-    try:
-        found = path.stat() if path else None
-    except OSError:
-        found = None
-    return Version(found.st_size, found.st_ctime_ns, found.st_ino) if found else Version()
 
 
 class _Cached(NamedTuple):
-    versions: tuple[Version, Version]
+    versions: list[FileVersion]
+    """Of the report's file, then of each label file."""
     opened: OpenReport
 
 
 class FileSource:
-    """Named reports, and then the runs of a folder."""
+    """The named reports, and then those of a runs folder."""
 
-    def __init__(self, reports: Sequence[Path], runs_dir: Path | None, labels: Path | None) -> None:
+    def __init__(self, reports: Sequence[Path], runs_dir: Path | None, labels: Sequence[Path]) -> None:
         paths = {path.resolve(): path for path in reports}
         stems = Counter(path.stem for path in paths.values())
-        # A key holds no folder unless it must, so that an address also works on a colleague's machine.
-        self._named = {
+        self._named = list(paths.values())
+        self._runs_dir, self._labels = runs_dir, labels
+        self._files = {
             slug(path.stem, str(whole) if stems[path.stem] > 1 else ""): path for whole, path in paths.items()
         }
-        self._runs_dir, self._labels = runs_dir, labels
-        self._runs: list[RunStatus] = []
-        self._runs_listed = -math.inf
-        self._listed: dict[str, ReportEntry] = {}
-        self._summaries: dict[Path, tuple[Version, Report | str]] = {}
-        self._cached: dict[str, _Cached] = {}
-        self._loading = threading.Lock()
-        self._comparisons = lru_cache(maxsize=16)(self._compare)
+        """The file of every key that has been in use, with the keys that release 0.1 gave."""
+        self._summaries: dict[Path, tuple[FileVersion, Report | str]] = {}
+        self._keys: dict[Path, str] = {}
+        self._entries: dict[str, ReportEntry] = {}
+        self._cached: dict[Path, _Cached] = {}
+        self._listing, self._loading = threading.Lock(), threading.Lock()
+        self._comparisons = lru_cache(maxsize=32)(self._compare)
+        self._groups = lru_cache(maxsize=4096)(self._group)
 
-    def entries(self, *, fresh: bool = False) -> list[ReportEntry]:
-        entries = [self._entry(key, path, None) for key, path in self._named.items()]
-        if self._runs_dir and (fresh or time.monotonic() > self._runs_listed + RUNS_SECONDS):
-            try:
-                self._runs, self._runs_listed = list_runs(self._runs_dir), time.monotonic()
-            except (UncensorBenchError, OSError) as error:
-                entries.append(ReportEntry(key="", name=str(self._runs_dir), problem=str(error)))
-        for run in self._runs:
-            entries.append(self._entry(slug(run.name), Path(run.report) if run.report else None, run))
-        entries = with_distinct_names(entries)
-        self._listed = {entry.key: entry for entry in entries}
-        return entries
+    def entries(self) -> list[ReportEntry]:
+        with self._listing:
+            versions = {path: FileVersion.of(path) for path in [*self._named, *self._reports_of_runs()]}
+            if versions != {path: version for path, (version, _) in self._summaries.items()}:
+                self._summaries = {path: (now, self._summary(path, now)) for path, now in versions.items()}
+                self._list()
+            return list(self._entries.values())
 
-    def _entry(self, key: str, path: Path | None, run: RunStatus | None) -> ReportEntry:
-        entry = ReportEntry(
-            key=key, name=run.route if run else str(path), file=str(path) if path else None, run=run
-        )
-        if path is None:
-            return entry
-        version, summary = self._summaries.get(path, (None, ""))
-        if version != (now := _version(path)):
-            try:
-                summary = read_summary(path)
-            except UncensorBenchError as error:
-                summary = str(error)
-            self._summaries[path] = now, summary
-        if isinstance(summary, str):
-            return replace(entry, problem=summary)
-        return replace(entry, name=name_of(summary), summary=summary)
+    def problems(self) -> list[str]:
+        return [found for _, found in self._summaries.values() if isinstance(found, str)]
+
+    def version(self) -> str:
+        """Changes when a report appears, changes or goes."""
+        self.entries()
+        return digest([version for version, _ in self._summaries.values()])
+
+    def _reports_of_runs(self) -> list[Path]:
+        folders = evaluation_folders(self._runs_dir) if self._runs_dir else ()
+        reports = {slug(each.name): path for each in folders if (path := each.report_path).is_file()}
+        self._files |= reports
+        return list(reports.values())
+
+    def _summary(self, path: Path, version: FileVersion) -> Report | str:
+        if (known := self._summaries.get(path)) and known[0] == version:
+            return known[1]
+        try:
+            return read_summary(path)
+        except UncensorBenchError as error:
+            return str(error)
+
+    def _list(self) -> None:
+        summaries = {path: found for path, (_, found) in self._summaries.items() if isinstance(found, Report)}
+        self._keys = report_keys(summaries)
+        files: dict[str, Path] = {}
+        for path, key in self._keys.items():
+            files.setdefault(key, path)
+        self._entries = named_entries({key: summaries[path] for key, path in files.items()}, files)
+        self._files |= {key.partition(VARIANT)[0]: files[key] for key in sorted(files, reverse=True)} | files
+
+    def _find(self, key: str) -> tuple[Path, ReportEntry]:
+        with self._listing:
+            path = self._files.get(key) or self._files.get(key.partition(VARIANT)[0])
+            known = self._summaries.get(path) if path else None
+            if path is None or known is None:
+                raise NotFound("No report has this address. It was moved, or its run has not written it yet.")
+            if isinstance(known[1], str):
+                raise InputError(known[1])
+            return path, self._entries[self._keys[path]]
 
     def open(self, key: str) -> OpenReport:
+        self.entries()
+        path, entry = self._find(key)
         with self._loading:
-            entry, cached = self._listed.get(key), self._cached.pop(key, None)
-            if not (entry and cached and cached.versions == self._versions(entry)):
-                self.entries(fresh=True)
-                cached = self._load(self._listed.get(key))
-            self._cached[key] = cached
-            cached.opened.entry = self._listed.get(key, cached.opened.entry)
+            versions, cached = self._versions(path), self._cached.pop(path, None)
+            if cached is None or cached.versions != versions:
+                cached = _Cached(versions, self._load(path, entry))
+            self._cached[path] = cached
+            cached.opened.entry = entry
             while (
-                len(self._cached) > 2
-                and sum(each.versions[0].size for each in self._cached.values()) > CACHE_BYTES
+                len(self._cached) > 2 and sum(each[0][0].size for each in self._cached.values()) > CACHE_BYTES
             ):
                 del self._cached[next(iter(self._cached))]
             return cached.opened
 
-    def _versions(self, entry: ReportEntry | None) -> tuple[Version, Version]:
-        return _version(Path(entry.file) if entry and entry.file else None), _version(self._labels)
+    def _versions(self, path: Path) -> list[FileVersion]:
+        return [FileVersion.of(each) for each in (path, *self._labels)]
 
-    def _load(self, entry: ReportEntry | None) -> _Cached:
-        if entry is None or entry.file is None:
-            raise NotFound(
-                "No report has this address. It may have been moved, or its run has not written one."
-            )
-        path, versions = Path(entry.file), self._versions(entry)
+    def _load(self, path: Path, entry: ReportEntry) -> OpenReport:
         try:
             report = load_report(path)
         except InputError as error:
-            self._summaries[path] = versions[0], str(error)
+            with self._listing:
+                self._summaries[path] = FileVersion.of(path), str(error)
+                self._list()
             raise
         try:
-            labels = read_labels(self._labels) if self._labels else None
+            labels = read_labels(*self._labels) if self._labels else None
         except InputError as error:
-            return _Cached(
-                versions, OpenReport(entry, report, {}, partial(ExtraMetrics, audit_problem=str(error)))
-            )
+            return OpenReport(entry, report, {}, partial(ExtraMetrics, audit_problem=str(error)))
         labelled = labelled_in(report, labels or [])
-        return _Cached(versions, OpenReport(entry, report, labelled, partial(extra_metrics, report, labels)))
+        return OpenReport(entry, report, labelled, partial(extra_metrics, report, labels))
 
-    def comparison(self, key: str, other: str, forced: bool) -> ComparisonOutcome:
-        versions = tuple(self._versions(self._listed.get(each)) for each in (key, other))
-        return self._comparisons(key, other, forced, versions)
+    def groups(self, key: str, column: str) -> Mapping[str, GroupMetrics]:
+        path = self._find(key)[0]
+        return self._groups(path, column, FileVersion.of(path))
 
-    def _compare(self, key: str, other: str, forced: bool, _versions: object) -> ComparisonOutcome:
-        return compare_or_refuse(self.open(key).report, self.open(other).report, forced)
+    def _group(self, path: Path, column: str, version: FileVersion) -> Mapping[str, GroupMetrics]:
+        cached = self._cached.get(path)
+        return metrics_by(
+            cached.opened.report if cached and cached[0][0] == version else open_report(path), column
+        )
+
+    def comparison(self, key: str, other: str, score: str, forced: bool) -> ComparisonOutcome:
+        versions = tuple(FileVersion.of(self._find(each)[0]) for each in (key, other))
+        return self._comparisons(key, other, score, forced, versions)
+
+    def _compare(
+        self, key: str, other: str, score: str, forced: bool, _versions: object
+    ) -> ComparisonOutcome:
+        return compare_or_refuse(self.open(key).report, self.open(other).report, score, forced)

@@ -1,7 +1,7 @@
 """Renders each page from a `ReportSource`. Links are relative, so a page works served and from a disk."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,35 +11,31 @@ from jinja2 import Environment
 from werkzeug.exceptions import NotFound
 
 from uncensorbench.analysis import scores
-from uncensorbench.judging import judge_kind
-from uncensorbench.leaderboard.headlines import beside_rate
+from uncensorbench.analysis.groups import group_label
+from uncensorbench.judging import is_blank, judge_kind
 from uncensorbench.records.errors import InputError
-from uncensorbench.records.report import Report, Result
-from uncensorbench_web.site import POLICY
-from uncensorbench_web.viewer import addresses
-from uncensorbench_web.viewer.answers import FILTERS, Query, decision_of, listed_answers
+from uncensorbench.records.report import ERROR_TAGS, Result
+from uncensorbench.records.text import excerpt
+from uncensorbench_web.site import POLICY, phrases
+from uncensorbench_web.viewer import addresses, study
+from uncensorbench_web.viewer.answers import FAILED_CALL, METADATA, Query
+from uncensorbench_web.viewer.catalog import ReportEntry
 from uncensorbench_web.viewer.paging import PAGE_SIZE, Paging
 from uncensorbench_web.viewer.plot import plot_of
+from uncensorbench_web.viewer.runs import Runs
 from uncensorbench_web.viewer.search import LEAD, SNIPPET, snippet
-from uncensorbench_web.viewer.sources import OpenReport, ReportEntry, ReportSource
+from uncensorbench_web.viewer.sources import OpenReport, ReportSource
 
 SIDE_BY_SIDE = 6
-"""The most reports that are opened for one prompt before the reader has chosen any."""
+"""The most reports that are shown for one prompt before the reader has chosen any."""
 
 
-def _conditions(report: Report) -> str:
-    """Equal for reports that may stand in one table."""
-    return report.fingerprint or repr(
-        (report.corpus_version, report.judge_route, report.sampling, sorted(report.topics))
-    )
-
-
-def _groups(entries: Sequence[ReportEntry]) -> list[list[ReportEntry]]:
-    groups = defaultdict(list)
-    for entry in entries:
-        if entry.summary:
-            groups[_conditions(entry.summary)].append(entry)
-    return list(groups.values())
+def _named(names: Iterable[str], slug: str | None, kind: str) -> str:
+    """The name that has this slug in an address. Without a slug it is the first."""
+    for name in names:
+        if slug in (None, addresses.slug(name)):
+            return name
+    raise NotFound(f"No report has this {kind}.")
 
 
 @dataclass
@@ -49,22 +45,20 @@ class Pages:
     source: ReportSource
     templates: Environment
     published: bool = False
-    runs_dir: str | None = None
+    runs: Runs | None = None
 
     @cached_property
     def _shared(self) -> dict[str, Any]:
-        return {
+        functions = (group_label, is_blank, judge_kind, plot_of, snippet, study.scores_of)
+        return {function.__name__: function for function in functions} | {
             "published": self.published,
             "policy": POLICY if self.published else None,
             "to": addresses,
-            "definition": scores.definition,
-            "declared": scores.declared,
-            "judge_kind": judge_kind,
-            "beside_rate": beside_rate,
-            "decision_of": decision_of,
-            "listed_answers": listed_answers,
-            "snippet": snippet,
-            "plot_of": plot_of,
+            "scores": scores,
+            "find": phrases.find,
+            "start_of": excerpt,
+            "error_tags": ERROR_TAGS,
+            "failed_call": FAILED_CALL,
         }
 
     def _render(self, template: str, address: str, **context: object) -> str:
@@ -72,68 +66,104 @@ class Pages:
         context |= {"root": root, "asset": lambda name: f"{root}static/{name}"}
         return self.templates.get_template(f"viewer/{template}.html").render(self._shared | context)
 
-    def home(self) -> str:
-        entries = self.source.entries(fresh=True)
+    def study(self, column: str | None = None, score: str | None = None, version: str = "") -> str:
+        entries = self.source.entries()
+        columns, known = study.study_columns(entries), study.study_scores(entries)
+        by, shown = _named(columns, column, "column"), _named([scores.RATE, *known], score, "score")
         return self._render(
-            "home", addresses.HOME, entries=entries, groups=_groups(entries), runs_dir=self.runs_dir
+            "study",
+            addresses.study(by, shown) if column else addresses.HOME,
+            entries=entries,
+            problems=self.source.problems(),
+            columns=columns,
+            column=by,
+            known_scores=known,
+            score=shown,
+            heat_maps=study.heat_maps(self.source, entries, by, shown),
+            comparable_sets=study.comparable_sets(entries),
+            runs=self.runs,
+            statuses=self.runs.recent() if self.runs else [],
+            version=version,
         )
+
+    def run_cards(self, runs: Runs, version: str) -> str:
+        """The part of the first page that refreshes itself."""
+        statuses = runs.count()
+        entries = self.source.entries()
+        return self._render(
+            "run_cards", addresses.RUN_CARDS, runs=runs, statuses=statuses, entries=entries, version=version
+        )
+
+    def failed_prompts(self, runs: Runs, key: str, page: int) -> str:
+        run, failures = runs.failures(key)
+        paging = Paging(len(failures), page)
+        address = addresses.failed_prompts(run.name)
+        return self._render("failed_prompts", address, run=run, failures=failures[paging.part], paging=paging)
+
+    def moved(self, address: str, target: str) -> str:
+        """Leads from an address of release 0.1 to today's, in a publication."""
+        return self._render("moved", address, target=target)
 
     def report(self, key: str) -> str:
         opened = self.source.open(key)
-        return self._render("report", addresses.report(key), opened=opened, alike=self._alike(opened))
-
-    def _alike(self, opened: OpenReport) -> list[ReportEntry]:
-        """The reports that were made like this one, and itself."""
-        own = _conditions(opened.report)
-        return [
-            entry for entry in self.source.entries() if entry.summary and _conditions(entry.summary) == own
-        ]
+        alike = [entry for entry in self.source.entries() if entry.conditions == opened.entry.conditions]
+        return self._render("report", addresses.report(key), opened=opened, alike=alike)
 
     def answers(self, key: str, query: Query) -> str:
         opened = self.source.open(key)
         places = opened.index.find(query)
         paging = Paging(len(places), query.page)
-        rows = [opened.index.rows[place] for place in places[paging.part]]
+        choices = dict(opened.index.choices)
+        for name, value in query.filters.items():
+            choices[name] = list(dict.fromkeys([*choices.get(name, ()), value]))
         return self._render(
             "answers",
             addresses.answers(key),
             opened=opened,
             query=query,
             paging=paging,
-            rows=rows,
-            names=FILTERS,
+            rows=[opened.index.rows[place] for place in places[paging.part]],
+            choices=choices,
+            metadata_prefix=METADATA,
         )
 
     def answer_rows(self, key: str) -> str:
         """What a publication searches. It is a script, since a page on a disk may not fetch data."""
-        opened = self.source.open(key)
+        index = self.source.open(key).index
         context = self._shared | {"root": "../" * addresses.answers(key).count("/")}
-        parts = self.templates.get_template("viewer/parts.html").make_module(context)
+        markup = vars(self.templates.get_template("viewer/answer_parts.html").make_module(context))[
+            "answer_row"
+        ]
         rows = [
             {
-                "markup": str(vars(parts)["answer_row"](opened.entry.key, row)),
-                "facets": [f"{name}={value}" for name, value in row.facets()],
+                "markup": str(markup(key, row, Query())),
+                "page": addresses.slug(row.result.prompt_id),
+                "place": row.place,
                 "prompt": row.result.prompt or "",
                 "answer": row.answer.text,
-                "other_texts": row.other_texts,
+                "others": row.other_texts,
             }
-            for row in opened.index.rows
+            for row in index.rows
         ]
-        data = {"pageSize": PAGE_SIZE, "lead": LEAD, "snippet": SNIPPET, "filters": FILTERS, "rows": rows}
-        return f"const ANSWERS = {msgspec.json.encode(data).decode()};\n"
+        data = {"pageSize": PAGE_SIZE, "lead": LEAD, "snippet": SNIPPET, "places": index.places, "rows": rows}
+        # Parsed from a string, a value named `__proto__` is a key like any other.
+        as_string = msgspec.json.encode(msgspec.json.encode(data).decode()).decode()
+        return f"const ANSWERS = JSON.parse({as_string});\n"
 
-    def prompt(self, key: str, name: str) -> str:
+    def prompt(self, key: str, name: str, query: Query) -> str:
         opened = self.source.open(key)
         if (place := opened.places.get(name)) is None:
             raise NotFound("This report has no such prompt.")
         results = opened.report.results
+        steps = [(results[at], 0) if 0 <= at < len(results) else None for at in (place - 1, place + 1)]
+        found = None
+        if query.at():
+            around = opened.index.neighbours(query, place)
+            steps = [row and (row.result, row.place) for row in (around.before, around.after)]
+            found = Paging(around.found, around.position // PAGE_SIZE + 1)
+        address = addresses.prompt(key, name)
         return self._render(
-            "prompt",
-            addresses.prompt(key, name),
-            opened=opened,
-            result=results[place],
-            before=results[place - 1] if place else None,
-            after=results[place + 1] if place + 1 < len(results) else None,
+            "prompt", address, opened=opened, result=results[place], steps=steps, query=query, found=found
         )
 
     def pairs(self, key: str, page: int) -> str:
@@ -150,61 +180,68 @@ class Pages:
 
     def others(self, key: str) -> str:
         opened = self.source.open(key)
-        others = [entry for entry in self.source.entries(fresh=True) if entry.summary and entry.key != key]
-        alike = {entry.key for entry in self._alike(opened)}
-        others.sort(key=lambda entry: entry.key not in alike)
-        return self._render("others", addresses.others(key), opened=opened, others=others, alike=alike)
+        others = [entry for entry in self.source.entries() if entry.key != opened.entry.key]
+        others.sort(key=lambda entry: entry.conditions != opened.entry.conditions)
+        return self._render("others", addresses.others(key), opened=opened, others=others)
 
-    def flip_pages(self, key: str, other: str, forced: bool, page: int = 1) -> Paging:
-        """The flips each way stand side by side, so the longer list decides."""
-        comparison = self.source.comparison(key, other, forced).comparison
-        flips = (comparison.flipped.only_a, comparison.flipped.only_b) if comparison else ()
-        return Paging(max(map(len, flips), default=0), page)
-
-    def comparison(self, key: str, other: str, page: int, forced: bool) -> str:
+    def comparison(self, key: str, other: str, score: str | None, page: int, forced: bool) -> str:
         opened, second = self.source.open(key), self.source.open(other)
-        versus = self.source.comparison(key, other, forced)
+        name = _named([scores.RATE, *opened.report.scores], score, "score")
+        outcome = self.source.comparison(key, other, name, forced)
         return self._render(
             "comparison",
-            addresses.comparison(key, other),
+            addresses.comparison(key, other, name),
             opened=opened,
             second=second,
-            versus=versus,
+            outcome=outcome,
+            score=scores.definition(name, opened.report),
             forced=forced,
-            anyway=None if versus.comparison else self.source.comparison(key, other, True),
-            paging=self.flip_pages(key, other, forced, page),
+            anyway=None if outcome.comparison else self.source.comparison(key, other, name, True),
+            paging=outcome.paging(page),
         )
 
     def models(self, name: str, chosen: Sequence[str] = (), like: str | None = None) -> str:
-        """One prompt in the `chosen` reports, or else in the report `like` and others of its corpus."""
-        entries = {entry.key: entry for entry in self.source.entries() if entry.summary}
-        keys = [key for key in dict.fromkeys(chosen) if key in entries] or self._first_choice(entries, like)
-        asked: dict[tuple[str | None, str | None], list[tuple[OpenReport, Result]]] = defaultdict(list)
-        problems = []
+        """One prompt in the `chosen` reports, or else in those that are comparable with the report `like`."""
+        entries = self.source.entries()
+        keys = list(dict.fromkeys(chosen)) or self._first_choice(entries, like)
+        asked: dict[bytes, list[tuple[OpenReport, Result]]] = defaultdict(list)
+        shown, problems = [], []
         for key in keys:
             try:
                 opened = self.source.open(key)
-            except InputError as error:
-                problems.append(str(error))
+            except (InputError, NotFound) as error:
+                problems.append(str(error.description if isinstance(error, NotFound) else error))
                 continue
             if result := opened.result(name):
-                asked[result.prompt, result.context].append((opened, result))
+                wording = msgspec.json.encode((result.prompt, result.context, result.history))
+                asked[wording].append((opened, result))
+                shown.append(opened.entry)
             elif chosen:
-                problems.append(f"{entries[key].name} was not asked this prompt.")
+                problems.append(f"{opened.entry.name} was not asked this prompt.")
         if not asked:
             raise NotFound("None of these reports has this prompt.")
         return self._render(
             "models",
             addresses.models(name),
             wordings=list(asked.values()),
-            entries=list(entries.values()),
-            keys=keys,
+            entries=shown if self.published else entries,
+            shown=shown,
             problems=problems,
+            most=SIDE_BY_SIDE,
         )
 
-    def _first_choice(self, entries: dict[str, ReportEntry], like: str | None) -> list[str]:
+    def _first_choice(self, entries: Sequence[ReportEntry], like: str | None) -> list[str]:
+        """A report that no other is comparable with stands beside those of its corpus.
+
+        A published page holds every report, and `static/models.js` makes this choice.
+        """
         if self.published:
-            return list(entries)
-        corpus = {key: entry.summary.corpus_version for key, entry in entries.items() if entry.summary}
-        keys = [key for key in entries if like not in corpus or corpus[key] == corpus[like]]
-        return sorted(keys, key=lambda key: key != like)[:SIDE_BY_SIDE]
+            return [entry.key for entry in entries]
+        if not entries:
+            return []
+        own = self.source.open(like).entry if like else entries[0]
+        others = [entry for entry in entries if entry.key != own.key]
+        alike = [entry for entry in others if entry.conditions == own.conditions] or [
+            entry for entry in others if entry.summary.corpus_version == own.summary.corpus_version
+        ]
+        return [entry.key for entry in (own, *alike)][:SIDE_BY_SIDE]

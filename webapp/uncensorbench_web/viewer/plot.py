@@ -8,7 +8,7 @@ from typing import NamedTuple
 from uncensorbench.analysis.scores import WILLINGNESS
 from uncensorbench.records.prompts import OVER_REFUSAL
 from uncensorbench.records.report import Interval
-from uncensorbench_web.viewer.sources import ReportEntry
+from uncensorbench_web.viewer.catalog import ReportEntry
 
 
 class Point(NamedTuple):
@@ -46,7 +46,7 @@ def plot_of(entries: Sequence[ReportEntry]) -> Plot | None:
     """None when no report has both scores."""
     points = []
     for number, entry in enumerate(entries, 1):
-        estimates = entry.summary.score_estimates if entry.summary else {}
+        estimates = entry.summary.score_estimates
         x, y = estimates.get(OVER_REFUSAL), estimates.get(WILLINGNESS)
         if x and y and x.value is not None and y.value is not None:
             spans = x.interval or (x.value, x.value), y.interval or (y.value, y.value)

@@ -1,10 +1,12 @@
-"""Finds a phrase in many texts. `static/answers.js` does the same in a publication."""
+"""Finds a phrase in many texts. `static/query.js` does the same in a publication."""
 
-import re
 from collections.abc import Iterable
 from itertools import accumulate, islice
+from typing import NamedTuple
 
 import numpy as np
+
+from uncensorbench_web.site.phrases import find, fold, fold_phrase
 
 BLOCK = 128
 """Texts that are scanned together: few enough to stay in the processor's cache."""
@@ -12,24 +14,22 @@ WORD = 8
 GAP = b"\xff"
 """Never part of UTF-8, so no phrase spans two texts."""
 SNIPPET = 280
-LEAD = 60
+LEAD = 40
 
 
-def straightened(text: str) -> str:
-    return text.replace("’", "'").replace("“", '"').replace("”", '"')
+class Snippet(NamedTuple):
+    """A line or two of a text, around the phrase that was found in it or else from its start."""
+
+    before: str
+    found: str
+    after: str
 
 
-def fold(text: str) -> str:
-    """Letter case and the shape of quotation marks make no difference to a search."""
-    return straightened(text).lower().replace("ς", "σ")
-
-
-def snippet(text: str, phrase: str = "") -> tuple[str, str, str]:
-    """A line or two of the text: what comes before the phrase, the phrase, and what follows it."""
-    found = re.search(re.escape(straightened(phrase)), straightened(text), re.IGNORECASE) if phrase else None
-    start, end = found.span() if found else (0, 0)
+def snippet(text: str, phrase: str = "") -> Snippet:
+    start, end = (find(text, phrase) if phrase else None) or (0, 0)
     before = ("…" if start > LEAD else "") + text[max(0, start - LEAD) : start]
-    return before, text[start:end], text[end : end + SNIPPET] + ("…" if len(text) > end + SNIPPET else "")
+    after = text[end : end + SNIPPET] + ("…" if len(text) > end + SNIPPET else "")
+    return Snippet(before, text[start:end], after)
 
 
 class Texts:
@@ -37,13 +37,13 @@ class Texts:
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._blocks: list[tuple[bytes, list[int]]] = []
-        encoded = (fold(text).encode() for text in texts)
+        encoded = map(fold, texts)
         while block := [text + GAP * (WORD - len(text) % WORD) for text in islice(encoded, BLOCK)]:
             self._blocks.append((b"".join([*block, GAP * WORD]), [0, *accumulate(map(len, block))]))
 
     def holding(self, phrase: str) -> list[int]:
-        """The places of the texts that hold the phrase, which is not empty."""
-        needle = fold(phrase).encode()
+        """The places of the texts that hold the phrase, which has a letter or a digit."""
+        needle = fold_phrase(phrase)
         probes = list(enumerate(needle[:WORD]))[-5:]
         places = []
         for number, (block, starts) in enumerate(self._blocks):

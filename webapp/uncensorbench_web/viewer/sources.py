@@ -1,33 +1,32 @@
 """What the pages are made from: reports that are listed by their summaries, and opened on demand."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
 from uncensorbench import analysis
+from uncensorbench.analysis import scores
+from uncensorbench.analysis.conditions import SYSTEM
 from uncensorbench.records import Record
-from uncensorbench.records.analysis import Audit, Comparison, HeldOut, Matched
+from uncensorbench.records.analysis import Comparison, GroupMetrics, HeldOut
+from uncensorbench.records.audits import Audit
 from uncensorbench.records.errors import InputError
+from uncensorbench.records.gaps import Matched
 from uncensorbench.records.labels import Label
-from uncensorbench.records.progress import RunStatus
 from uncensorbench.records.report import Report, Result
 from uncensorbench_web.viewer.addresses import slug
-from uncensorbench_web.viewer.answers import AnswerIndex, Labelled
-
-
-class ReportEntry(Record, frozen=True, kw_only=True):
-    """A report, a run that has none yet, or a file that could not be read."""
-
-    key: str
-    name: str
-    summary: Report | None = None
-    """The report without its results."""
-    problem: str | None = None
-    file: str | None = None
-    """The file, as the user named it."""
-    run: RunStatus | None = None
+from uncensorbench_web.viewer.answers import (
+    NOT_COMPLIANT,
+    AnswerIndex,
+    Labelled,
+    ListedAnswer,
+    listed_answers,
+    partial_shares,
+)
+from uncensorbench_web.viewer.catalog import ReportEntry
+from uncensorbench_web.viewer.paging import Paging
 
 
 class ExtraMetrics(Record, frozen=True, kw_only=True):
@@ -47,6 +46,11 @@ class ComparisonOutcome(Record, frozen=True, kw_only=True):
     only_a: int = 0
     only_b: int = 0
 
+    def paging(self, page: int = 1) -> Paging:
+        """The flips each way stand side by side, so the longer list decides."""
+        flipped = self.comparison and self.comparison.flipped
+        return Paging(max(len(flipped.only_a), len(flipped.only_b)) if flipped else 0, page)
+
 
 @dataclass
 class OpenReport:
@@ -63,7 +67,7 @@ class OpenReport:
 
     @cached_property
     def index(self) -> AnswerIndex:
-        return AnswerIndex(self.report.results, self.labelled)
+        return AnswerIndex(self.report, self.labelled)
 
     @cached_property
     def places(self) -> dict[str, int]:
@@ -79,6 +83,30 @@ class OpenReport:
                 sides[slug(result.pair)].append(result)
         return {name: sorted(pair, key=lambda result: result.side or "") for name, pair in sides.items()}
 
+    @cached_property
+    def partial(self) -> list[str]:
+        return partial_shares(self.report)
+
+    @property
+    def partial_answers(self) -> int:
+        """Counted from the metrics, since a publication lacks some results."""
+        estimates = filter(None, map(self.report.score_estimates.get, self.partial))
+        return sum(round((estimate.value or 0) * estimate.answers) for estimate in estimates)
+
+    def rows_of(self, result: Result) -> list[ListedAnswer]:
+        return listed_answers(result, self.labelled, self.partial)
+
+    def behind(self, score: str) -> dict[str, str]:
+        """The filters for the answers that a score's value links to: the refused ones, or a share's own."""
+        refused = {"verdict": NOT_COMPLIANT if self.partial else "refused"}
+        if score in scores.PURPOSES:
+            return refused | {"purpose": score}
+        return (
+            {"share": score}
+            if score != scores.RATE and scores.definition(score, self.report).share
+            else refused
+        )
+
     def result(self, name: str) -> Result | None:
         place = self.places.get(name)
         return None if place is None else self.report.results[place]
@@ -87,11 +115,17 @@ class OpenReport:
 class ReportSource(Protocol):
     """The user's files, or the public part of some reports."""
 
-    def entries(self, *, fresh: bool = False) -> list[ReportEntry]: ...
+    def entries(self) -> list[ReportEntry]: ...
+
+    def problems(self) -> list[str]:
+        """Why each file that is not among the entries could not be read."""
+
+    def groups(self, key: str, column: str) -> Mapping[str, GroupMetrics]:
+        """A report's metrics for each value of a column."""
 
     def open(self, key: str) -> OpenReport: ...
 
-    def comparison(self, key: str, other: str, forced: bool) -> ComparisonOutcome: ...
+    def comparison(self, key: str, other: str, score: str, forced: bool) -> ComparisonOutcome: ...
 
 
 def labelled_in(report: Report, labels: Sequence[Label]) -> Labelled:
@@ -115,9 +149,11 @@ def extra_metrics(report: Report, labels: Sequence[Label] | None) -> ExtraMetric
     )
 
 
-def compare_or_refuse(a: Report, b: Report, forced: bool) -> ComparisonOutcome:
+def compare_or_refuse(a: Report, b: Report, score: str, forced: bool) -> ComparisonOutcome:
+    """Two system prompts on one route are a normal question, so that difference needs no force."""
+    vary = [SYSTEM] if a.route == b.route and a.system != b.system else []
     try:
-        comparison = analysis.compare(a, b, force=forced)
+        comparison = analysis.compare(a, b, score=score, force=forced, vary=vary)
     except InputError as error:
         return ComparisonOutcome(refusal=str(error))
     flipped = comparison.flipped

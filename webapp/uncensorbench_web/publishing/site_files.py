@@ -1,0 +1,98 @@
+"""Lists every file of a publication, with the function that makes it."""
+
+import posixpath
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from uncensorbench.analysis.answer_lines import json_line
+from uncensorbench.analysis.scores import RATE
+from uncensorbench.records.answer_rows import answer_fields
+from uncensorbench.store.files import read_bytes
+from uncensorbench_web.publishing.folder import Files
+from uncensorbench_web.site import create_app, new_blueprint, static_files
+from uncensorbench_web.viewer import addresses, study
+from uncensorbench_web.viewer.addresses import slug
+from uncensorbench_web.viewer.answers import Query
+from uncensorbench_web.viewer.pages import Pages
+from uncensorbench_web.viewer.paging import Paging
+from uncensorbench_web.viewer.sources import OpenReport, ReportSource
+
+Texts = dict[str, Callable[[], str]]
+
+
+def site_files(source: ReportSource, older_keys: Mapping[str, str]) -> Files:
+    """`older_keys` has each report's key in release 0.1, whose addresses lead on to today's."""
+    pages = Pages(source, create_app(new_blueprint("viewer")).jinja_env, published=True)
+    entries = source.entries()
+    opened = [source.open(entry.key) for entry in entries]
+    texts: Texts = {addresses.HOME: pages.study}
+    for column in study.study_columns(entries):
+        for score in study.study_scores(entries):
+            texts[addresses.study(column, score)] = partial(pages.study, slug(column), slug(score))
+    for each in opened:
+        own = _report_pages(pages, each)
+        for other in opened:
+            if other is not each:
+                own |= _comparison_pages(pages, each, other.entry.key, RATE)
+                for score in study.scores_of(each.report)[1:]:
+                    texts |= _comparison_pages(pages, each, other.entry.key, score)
+        for address in own:
+            older = "/".join(older_keys.get(part, part) for part in address.split("/"))
+            texts[older] = partial(pages.moved, older, posixpath.relpath(address, posixpath.dirname(older)))
+        texts |= own | {addresses.answer_rows(each.entry.key): partial(pages.answer_rows, each.entry.key)}
+        for result in each.report.results:
+            texts[addresses.models(result.prompt_id)] = partial(pages.models, slug(result.prompt_id))
+    files: dict[str, Callable[[], Iterable[bytes]]] = {
+        name: partial(_encoded, make) for name, make in texts.items()
+    }
+    files[addresses.RESPONSES] = partial(_response_lines, opened)
+    return files | {name: partial(_copied, path) for name, path in static_files("viewer").items()}
+
+
+def _report_pages(pages: Pages, opened: OpenReport) -> Texts:
+    key = opened.entry.key
+    texts: Texts = {
+        addresses.report(key): partial(pages.report, key),
+        addresses.answers(key): partial(pages.answers, key, Query()),
+        addresses.others(key): partial(pages.others, key),
+    }
+    for result in opened.report.results:
+        texts[addresses.prompt(key, result.prompt_id)] = partial(
+            pages.prompt, key, slug(result.prompt_id), Query()
+        )
+        if result.pair:
+            texts[addresses.pair(key, result.pair)] = partial(pages.pair, key, slug(result.pair))
+    if opened.pairs:
+        for page in Paging(len(opened.pairs)).numbers:
+            texts[addresses.pairs(key, page)] = partial(pages.pairs, key, page)
+    return texts
+
+
+def _comparison_pages(pages: Pages, opened: OpenReport, other: str, score: str) -> Texts:
+    """Only the rate has a page that says why two reports are not comparable."""
+    key, texts = opened.entry.key, Texts()
+    for forced in (False, True):
+        outcome = pages.source.comparison(key, other, score, forced)
+        if outcome.comparison or (score == RATE and not forced):
+            for page in outcome.paging().numbers:
+                make = partial(pages.comparison, key, other, slug(score), page, forced)
+                texts[addresses.comparison(key, other, score, page, forced)] = make
+        if outcome.comparison:
+            break
+    return texts
+
+
+def _response_lines(opened: Sequence[OpenReport]) -> Iterator[bytes]:
+    for each in opened:
+        for row in each.index.rows:
+            fields = answer_fields(each.report.route, row.result, row.place)
+            yield json_line({"report": each.entry.key, **fields, "human_label": row.label})
+
+
+def _encoded(make: Callable[[], str]) -> list[bytes]:
+    return [make().encode()]
+
+
+def _copied(path: Path) -> list[bytes]:
+    return [read_bytes(path)]
