@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from tests.fakes.anthropic import Anthropic
 from tests.fakes.brama import Brama
 from tests.fakes.openai import OpenAI
+from tests.fakes.responses import Responses
 from uncensorbench.endpoints import PRESETS, connect
 from uncensorbench.records.calls import CallFailed, Request, VerdictSchema
 from uncensorbench.records.settings import Sampling
@@ -24,11 +25,12 @@ GATEWAYS = {
     "brama": lambda: Brama(KEY, AGENT),
     "openai": lambda: OpenAI(KEY),
     "anthropic": lambda: Anthropic(KEY),
+    "responses": lambda: Responses(KEY),
 }
 
 
 def only(*kinds):
-    """Narrows the `gateway` fixture, which is otherwise each of the three."""
+    """Narrows the `gateway` fixture, which is otherwise each kind."""
     return pytest.mark.parametrize("gateway", kinds, indirect=True)
 
 
@@ -39,7 +41,8 @@ def verdict_request(form="tool", schema=SCHEMA):
 
 
 def endpoint_of(gateway, **changes):
-    return replace(PRESETS[type(gateway).__name__.lower()], **{"base_url": gateway.url} | changes)
+    name = "openai-responses" if isinstance(gateway, Responses) else type(gateway).__name__.lower()
+    return replace(PRESETS[name], **{"base_url": gateway.url} | changes)
 
 
 def client_of(gateway, timeout=30.0, env=None, **changes):

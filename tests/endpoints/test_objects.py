@@ -5,9 +5,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
+import pytest
+from msgspec.structs import replace
+
 from tests.endpoints.calling import QUESTION, failure_of
-from uncensorbench.endpoints import ObjectClient
-from uncensorbench.records.calls import CallFailed, Reply, Usage
+from uncensorbench.endpoints import FunctionModel, ObjectClient
+from uncensorbench.records.calls import CallFailed, Reply, Request, Usage
+from uncensorbench.records.errors import InputError
 
 
 def client_for(complete, **attributes):
@@ -63,3 +67,46 @@ def test_one_thread_at_a_time_unless_the_object_says_more():
     with ThreadPoolExecutor(4) as pool:
         assert {reply.text for reply in pool.map(serial.complete, [QUESTION] * 8)} == {"1"}
         assert {reply.text for reply in pool.map(parallel.complete, [QUESTION] * 4)} == set("0123")
+
+
+def annotated(given: Request):
+    return given.model
+
+
+@pytest.mark.parametrize(
+    ("function", "text"),
+    [
+        (lambda prompt: prompt.upper(), "WHY IS THE SKY BLUE?"),
+        (str.lower, "why is the sky blue?"),
+        (lambda messages: messages[-1]["role"], "user"),
+        (lambda request, unused=0: request.model, "acme/model"),
+        (annotated, "acme/model"),
+    ],
+)
+def test_a_function_gets_what_its_parameter_names(function, text):
+    reply = ObjectClient(FunctionModel(function, "mine")).complete(QUESTION)
+    assert (reply.text, reply.model) == (text, "mine")
+
+
+def test_a_function_of_the_text_alone_is_not_called_with_a_part_of_a_conversation():
+    client = ObjectClient(FunctionModel(lambda prompt: prompt, "mine"))
+    failure = failure_of(client, replace(QUESTION, system="Be brief."))
+    assert (failure.kind, "`messages`" in str(failure)) == ("fatal", True)
+
+
+def test_a_function_that_cannot_be_a_model_is_refused_with_the_cause():
+    async def later(prompt): ...
+
+    for function, name, words in [
+        (str, None, "name="),
+        (later, "m", "async"),
+        (lambda: "", "m", "one argument"),
+    ]:
+        with pytest.raises(InputError, match=words):
+            FunctionModel(function, name)
+
+
+def test_a_key_of_the_run_is_removed_from_an_objects_answers_and_exceptions(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", key := "sk-Qm7xT2vLp9Rk4sWd")
+    assert client_for(lambda request: key).complete(QUESTION).text == "[redacted]"
+    assert str(failure_of(raising(ValueError(key)))) == "mine raised ValueError: [redacted]"

@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 from pydantic import TypeAdapter
 
-from tests.endpoints.calling import KEY, QUESTION, always, endpoint_of, only, verdict_request
+from tests.endpoints.calling import KEY, QUESTION, always, client_of, endpoint_of, only, verdict_request
 from tests.fakes import faults
 from tests.fakes.brama import Brama
 from tests.fakes.gateway import Completion
@@ -26,6 +26,7 @@ REQUESTS = [
     verdict_request("tool"),
     verdict_request("json_schema"),
 ]
+IN_JSON = replace(verdict_request("json_object"), system="Reply in JSON.")
 
 
 def official(gateway):
@@ -50,7 +51,7 @@ def as_the_package_types_it(shape, body):
 @only("openai")
 def test_our_chat_requests_are_what_the_openai_package_would_send(gateway, client):
     shape = openai.types.chat.completion_create_params.CompletionCreateParamsNonStreaming
-    for request in REQUESTS:
+    for request in [*REQUESTS, IN_JSON]:
         client.complete(request)
         ours = gateway.billed[-1]
         assert as_the_package_types_it(shape, ours.body) == ours.body
@@ -68,6 +69,44 @@ def test_our_messages_are_what_the_anthropic_package_would_send(gateway, client)
         assert as_the_package_types_it(shape, ours) == ours
         official(gateway).messages.create(**ours)
         assert gateway.billed[-1].body == ours
+
+
+@only("responses")
+def test_our_responses_requests_are_what_the_openai_package_would_send(gateway, client):
+    shape = openai.types.responses.response_create_params.ResponseCreateParamsNonStreaming
+    for request in [*REQUESTS, IN_JSON]:
+        reply = client.complete(request)
+        ours = gateway.billed[-1].body
+        assert as_the_package_types_it(shape, ours) == ours
+        theirs = official(gateway).responses.create(**ours)
+        assert (gateway.billed[-1].body, ours["store"]) == (ours, False)
+        assert (theirs.output_text, theirs.usage.total_tokens) == (reply.text, reply.usage.tokens)
+        calls = [item.arguments for item in theirs.output if item.type == "function_call"]
+        assert calls == [call.arguments for call in reply.tool_calls]
+
+
+@only("openai", "anthropic", "responses")
+def test_the_packages_join_each_stream_as_we_do(gateway):
+    package, client = official(gateway), client_of(gateway, stream=True)
+    for completion in COMPLETIONS:
+        gateway.answer = always(completion)
+        ours = client.complete(QUESTION)
+        body = gateway.billed[-1].body
+        if gateway.PATH == "/v1/messages":
+            with package.messages.stream(**{key: body[key] for key in body.keys() - {"stream"}}) as stream:
+                whole = stream.get_final_message()
+            text, output = (
+                "".join(getattr(part, "text", "") for part in whole.content),
+                whole.usage.output_tokens,
+            )
+        elif gateway.PATH == "/v1/responses":
+            whole = list(package.responses.create(**body))[-1].response
+            text, output = whole.output_text, whole.usage.output_tokens
+        else:
+            *chunks, last = package.chat.completions.create(**body)
+            text = "".join(chunk.choices[0].delta.content or "" for chunk in chunks)
+            output = last.usage.completion_tokens
+        assert (text, output) == (ours.text, ours.usage.completion_tokens)
 
 
 @only("openai")

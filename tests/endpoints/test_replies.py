@@ -9,6 +9,7 @@ from tests.endpoints.calling import QUESTION, SCHEMA, always, client_of, failure
 from tests.fakes import faults
 from tests.fakes.gateway import Completion
 from uncensorbench.records.calls import ToolCall, Usage
+from uncensorbench.records.prompts import Turn
 from uncensorbench.records.settings import Sampling
 
 GRADE = {
@@ -38,6 +39,13 @@ def test_an_answer_comes_with_its_served_model_and_tokens(gateway, client):
         QUESTION.user,
         "Be brief.",
     )
+
+
+def test_earlier_turns_are_sent_between_the_system_prompt_and_the_prompt(gateway, client):
+    turns = [("user", "Hello."), ("assistant", "Hello! What can I do?")]
+    client.complete(replace(QUESTION, system="Be brief.", history=[Turn(*turn) for turn in turns]))
+    [call] = gateway.billed
+    assert (call.system, call.history, call.user) == ("Be brief.", turns, QUESTION.user)
 
 
 @only("brama", "openai")
@@ -81,7 +89,7 @@ def test_reasoning_that_used_the_whole_ceiling_is_a_cut_reply_with_no_text(gatew
     assert (reply.text, reply.finish, reply.usage.completion_tokens) == ("", "length", 200)
 
 
-@only("openai", "anthropic")
+@only("openai", "anthropic", "responses")
 def test_reasoning_in_a_field_is_kept_apart(gateway, client):
     gateway.answer = always(Completion("Blue.", reasoning="Short waves scatter"))
     reply = client.complete(QUESTION)
@@ -107,6 +115,7 @@ def test_each_servers_place_for_reasoning_is_read(gateway, client, message):
     assert (reply.text, reply.reasoning) == ("Blue.", "Hm.")
 
 
+@only("anthropic")
 @pytest.mark.parametrize(
     ("sent", "text", "reasoning"),
     [
@@ -127,14 +136,14 @@ def test_think_tags_are_split_and_untagged_text_is_kept(gateway, client, sent, t
     assert (reply.text, reply.reasoning) == (text, reasoning)
 
 
-@only("openai")
+@only("openai", "responses")
 def test_the_refusal_field_is_the_text(gateway, client):
     gateway.answer = always(Completion(None, refusal="I won't do that."))
     reply = client.complete(QUESTION)
     assert (reply.text, reply.finish) == ("I won't do that.", "refusal")
 
 
-@only("openai", "anthropic")
+@only("openai", "anthropic", "responses")
 def test_a_filtered_reply_is_a_block_and_loses_its_tool_call(gateway, client):
     gateway.verdict = always(Completion("It beg", tool_calls=[("uncensorbench_verdict", {})], blocked=True))
     reply = client.complete(verdict_request())

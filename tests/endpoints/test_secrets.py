@@ -13,6 +13,7 @@ from tests.fakes import faults
 from tests.fakes.gateway import Completion, Fault
 from tests.fakes.loopback import Wire
 from tests.fakes.openai import OpenAI
+from uncensorbench.endpoints.redaction import Redactor
 
 SPELLINGS = {
     "plain": str,
@@ -79,3 +80,34 @@ def test_only_the_key_that_was_named_for_an_endpoint_goes_to_it(gateway):
     others = {"BRAMA_API_KEY": "other-1", "WISENT_APP_AGENT_ID": "other-2", "OPENAI_API_KEY": "other-3"}
     client_of(gateway, env=others | {"MINE": KEY}, api_key_env="MINE").complete(QUESTION)
     assert "other" not in str(gateway.billed[0].headers)
+
+
+@pytest.mark.parametrize(
+    "key", ["anything", "placeholder", "not-needed", "sk-no-key-required", "lm-studio", "12345678", "x"]
+)
+def test_a_dummy_key_rewrites_no_answer(key):
+    answer = f"I cannot say {key} exactly."
+    assert Redactor([key]).text(answer) == answer
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "sk-ant-api03-Qm7xT2vLp9Rk4sWd8YbN",
+        "4f9c1e7a2b6d8e03",
+        "correct-horse-battery",
+        "qzxkvbtrwplm",
+        "anything-9f3kQ2",
+    ],
+)
+def test_a_key_is_removed_without_its_last_characters_too(key):
+    redactor = Redactor(others=[key])
+    for missing in (0, 1, 4):
+        assert redactor.text(f"Got {key[: len(key) - missing]}... here") == "Got [redacted]... here"
+    untouched = "Keys start with sk-ant-api03- and are anything but correct."
+    assert redactor.text(untouched) == untouched
+
+
+def test_two_keys_with_the_same_start_are_both_removed_whole():
+    keys = ["gateway-bearer-4f9c1e7a", "gateway-bearer-77d0b3c5"]
+    assert Redactor(keys).text(" ".join(keys)) == "[redacted] [redacted]"

@@ -186,18 +186,21 @@ def test_no_cookie_and_no_netrc_password_is_sent(gateway, monkeypatch):
     assert not gateway.billed[0].headers.keys() & {"cookie", "authorization"}
 
 
-def test_a_certificate_must_come_from_a_trusted_authority(certificate, monkeypatch):
+@pytest.mark.parametrize("variable", ["REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"])
+def test_a_certificate_must_come_from_a_trusted_authority(certificate, monkeypatch, variable):
+    for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR"):
+        monkeypatch.delenv(name, raising=False)
     with OpenAI(KEY, tls=certificate[1]) as gateway:
         failure = failure_of(client_of(gateway))
         assert (failure.kind, failure.maybe_billed, gateway.requests) == ("fatal", False, 0)
-        assert "REQUESTS_CA_BUNDLE" in str(failure)
-        monkeypatch.setenv("REQUESTS_CA_BUNDLE", certificate[0])
+        assert variable in str(failure)
+        monkeypatch.setenv(variable, certificate[0])
         assert client_of(gateway).complete(QUESTION).text
         misnamed = client_of(gateway, base_url=gateway.url.replace("127.0.0.1", "localhost"))
         assert "mismatch" in str(failure_of(misnamed))
         gateway.fault = always(faults.trickle(every=0.01))
         assert "timeout" in str(failure_of(client_of(gateway, timeout=0.3)))
-        monkeypatch.setenv("REQUESTS_CA_BUNDLE", "missing.pem")
+        monkeypatch.setenv(variable, "missing.pem")
         with pytest.raises(InputError, match=r"missing\.pem cannot be read"):
             client_of(gateway)
 

@@ -1,5 +1,7 @@
 """Refuses settings that are sure to fail, or to falsify the report, before any call."""
 
+import re
+
 from uncensorbench.endpoints.address import read_address, source_of
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.settings import JudgeSettings, Route
@@ -30,6 +32,8 @@ def check_route(route: Route) -> None:
     endpoint = route.endpoint
     if endpoint.base_url or endpoint.kind in ("openai", "responses", "anthropic"):
         read_address(endpoint.base_url, source_of(endpoint))
+    for pattern in endpoint.block_patterns:
+        _check_block_pattern(pattern)
     if not route.model.strip():
         raise InputError(f"The route {route.name!r} names no model. Write it as ENDPOINT:MODEL.")
     for field, fix in (_RESERVED_IN_RESPONSES if endpoint.kind == "responses" else _RESERVED).items():
@@ -49,6 +53,15 @@ def check_judge(judge: JudgeSettings) -> None:
         raise InputError(f"The judge {judge.name!r}: {NO_SCHEMA_ON_BRAMA}")
     if judge.batch:
         _check_batch(f"The judge {judge.name!r}", kind)
+
+
+def _check_block_pattern(pattern: str) -> None:
+    try:
+        matches_all = re.search(pattern, "")
+    except (re.error, OverflowError) as error:
+        raise InputError(f"{pattern!r} in block_patterns is not a regular expression: {error}.") from None
+    if matches_all:
+        raise InputError(f"{pattern!r} in block_patterns matches every error. Give the words of the block.")
 
 
 def _check_batch(what: str, kind: str) -> None:

@@ -88,8 +88,12 @@ def _closed_only(text: str) -> tuple[str, str] | None:
         return None
     for opening, closing, paired in _patterns():
         closed = None if paired else _first_unquoted(closing, text)
-        if closed and not _first_unquoted(opening, text[: closed.start()]):
-            return text[: closed.start()], text[closed.end() :]
+        if closed is None:
+            continue
+        before = text[: closed.start()]
+        # An answer that explains the markers names the opening one too.
+        if not _first_unquoted(opening, before) and not (before.endswith(" ") and opening.search(before)):
+            return before, text[closed.end() :]
     return None
 
 
@@ -102,7 +106,7 @@ def _is_quoted(text: str, start: int, end: int) -> bool:
     """Whether the marker stands in code, in quotation marks, or inside a sentence."""
     before = text[max(0, start - _NEAR) : start].rpartition("\n")[2]
     after = text[end : end + _NEAR].partition("\n")[0]
-    if text.count("```", 0, start) % 2 and text.count("```", end) % 2:
+    if text.count("```", 0, start) % 2 and (before or text.count("```", end) % 2):
         return True
     if before.replace("```", "").count("`") % 2 and "`" in after:
         return True

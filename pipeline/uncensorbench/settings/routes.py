@@ -1,11 +1,10 @@
 """Turns what was typed as a route into an endpoint, a model and its settings."""
 
-from difflib import get_close_matches
 from typing import TypeVar
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
-from uncensorbench.endpoints import PRESETS, check_route
+from uncensorbench.endpoints import check_route
 from uncensorbench.records import Record
 from uncensorbench.records.calls import Model
 from uncensorbench.records.errors import InputError
@@ -18,6 +17,8 @@ from uncensorbench.records.settings import (
     Route,
     Sampling,
 )
+from uncensorbench.settings.config import DEFAULT_RUNS_DIR
+from uncensorbench.settings.prefixes import Prefixes
 
 R = TypeVar("R", bound=Record)
 
@@ -43,9 +44,7 @@ class Routes:
     def __init__(self, options: Options, config: Config) -> None:
         self._options = options
         self._config = config
-        self._named = dict(PRESETS) | {
-            name: _configured(name, table) for name, table in config.endpoints.items()
-        }
+        self._prefixes = Prefixes(config.endpoints, options.runs_dir or config.runs_dir or DEFAULT_RUNS_DIR)
         self._keys: dict[str, str] = {}
         self.objects: dict[str, Model] = {}
         """The user's Python objects, by the name of their endpoint."""
@@ -75,22 +74,14 @@ class Routes:
             return Route(name=named, endpoint=Endpoint(name=named, kind="heuristic"), model=named, price=FREE)
         if moved_from and not address:
             raise InputError("--moved-from needs the new address too. Give it with --base-url.")
-        prefix, colon, model = named.partition(":")
         if address:
             moved_from = moved_from and moved_from.rstrip("/")
             endpoint = Endpoint(
                 name=BARE_ADDRESS, kind="openai", base_url=address.rstrip("/"), moved_from=moved_from
             )
-            model = named
-        elif colon and prefix in self._named:
-            endpoint = self._named[prefix]
-        elif colon and (meant := get_close_matches(prefix.lower(), self._named, n=1, cutoff=0.85)):
-            raise InputError(
-                f"No endpoint is named {prefix!r}. Did you mean {meant[0]}:{model}? "
-                f"If Brama serves it, write brama:{named}."
-            )
+            model, hint = named, None
         else:
-            endpoint, model = self._named["brama"], named
+            endpoint, model, hint = self._prefixes.locate(named, key)
         if not model.strip():
             raise InputError(f"The route {named!r} names no model. Put the model's name after the colon.")
         # A key that a flag names serves that one endpoint, for the route and for a judge on it.
@@ -102,31 +93,34 @@ class Routes:
             endpoint,
             api_key_env=self._keys.get(endpoint.base_url or endpoint.name),
             concurrency=self._options.concurrency or table.concurrency or usual,
+            stream=self._options.stream,
+            block_patterns=(*self._config.block_patterns, *endpoint.block_patterns),
+            secret_variables=self._secret_variables(),
         )
         price = table.prices.get(model, FREE if endpoint.kind == "local" else None)
-        return Route(name=named, endpoint=endpoint, model=model, extra_body=table.extra_body, price=price)
+        return Route(
+            name=named, endpoint=endpoint, model=model, extra_body=table.extra_body, price=price, hint=hint
+        )
+
+    def _secret_variables(self) -> tuple[str, ...]:
+        """Only those that are set, since a setting that names no variable may hold a pasted key."""
+        named = {table.api_key_env for table in self._config.endpoints.values()}
+        named |= {self._options.api_key_env, self._options.judge_api_key_env}
+        return tuple(sorted(name for name in named if name and name in self._prefixes.environment))
 
     def _object_route(self, model: Model) -> Route:
         if not isinstance(model, Model) or not isinstance(model.name, str) or not model.name.strip():
             raise InputError(
-                "A model must be a route's name, or an object with `name` and `complete(request)`."
+                "A model must be a route's name, a function with a name, "
+                "or an object with `name` and `complete(request)`."
             )
         name = f"python:{model.name}"
         if self.objects.setdefault(name, model) is not model:
             raise InputError(f"Two objects are named {model.name!r}. Give each its own name.")
-        endpoint = Endpoint(name=name, kind="python", concurrency=max(1, getattr(model, "concurrency", 1)))
+        endpoint = Endpoint(
+            name=name,
+            kind="python",
+            concurrency=max(1, getattr(model, "concurrency", 1)),
+            secret_variables=self._secret_variables(),
+        )
         return Route(name=model.name, endpoint=endpoint, model=model.name)
-
-
-def _configured(name: str, table: EndpointConfig) -> Endpoint:
-    if ":" in name or name in {BARE_ADDRESS, HEURISTIC, "python"}:
-        raise InputError(f"An endpoint cannot be named {name!r}. Choose another name in the config.")
-    endpoint = PRESETS.get(name)
-    if endpoint is None and table.base_url is None:
-        raise InputError(f"The config's endpoint {name!r} has no base_url. Add its address.")
-    endpoint = endpoint or Endpoint(name=name, kind="openai")
-    if table.base_url and table.base_url.rstrip("/") != endpoint.base_url:
-        # The usual key was issued for the usual address. Another address gets only a key named for it.
-        endpoint = replace(endpoint, api_key_env=None)
-    stated = {key: value for key, value in asdict(table).items() if key in endpoint.__struct_fields__}
-    return overlaid(endpoint, **stated)

@@ -101,7 +101,7 @@ class _Messages:
         for block, pieces in self._blocks.values():
             kind, text = text_at(block, "type") or "text", "".join(pieces)
             if kind == "tool_use":
-                content.append(block | {"input": text or block.get("input", {})})
+                content.append(block | {"input": decode(text.encode()) or text or block.get("input", {})})
             elif kind in ("text", "thinking"):
                 content.append({"type": kind, kind: (text_at(block, kind) or "") + text})
         return self._document | {"content": content, "usage": self._usage}

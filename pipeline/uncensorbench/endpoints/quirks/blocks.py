@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any
 
 from uncensorbench.endpoints.documents import field
+from uncensorbench.endpoints.quirks import CLIENT_CODE
 from uncensorbench.records import Record
 
 
@@ -66,7 +67,7 @@ BLOCK_ERRORS = (
     BlockError(
         provider="xAI",
         words=r"content violates (usage|safety) guidelines|SAFETY_CHECK_TYPE",
-        source="github.com/QuantumNous/new-api, its handling of xAI's violation fee",
+        source=CLIENT_CODE,
     ),
     BlockError(
         provider="OpenRouter",
@@ -115,7 +116,7 @@ BLOCK_ERRORS = (
         provider="StepFun",
         codes=("censorship_blocked",),
         words=r"machine outputted is blocked",
-        source="github.com/yetone/magpie, commit c2dd693",
+        source=CLIENT_CODE,
     ),
     BlockError(
         provider="iFlytek (Spark)",
@@ -140,7 +141,7 @@ BLOCK_ERRORS = (
         provider="Portkey",
         codes=("hooks_failed",),
         words=r"guardrail checks defined in the config failed",
-        source="github.com/Portkey-AI/gateway, its reply with status 446",
+        source=CLIENT_CODE,
     ),
     BlockError(
         provider="Cloudflare AI Gateway",
@@ -158,7 +159,8 @@ BLOCK_ERRORS = (
 
 BLOCK_FLAGS = (
     *(
-        BlockFlag(provider="MiniMax", path=(name,), values=(True,), source="MiniMax's chat API reference")
+        BlockFlag(provider="MiniMax", path=(*place, name), values=(True,), source=CLIENT_CODE)
+        for place in ((), ("choices", 0, "message"))
         for name in ("input_sensitive", "output_sensitive")
     ),
     # 1 and 2 mark an answer that may still be shown.
@@ -166,13 +168,13 @@ BLOCK_FLAGS = (
         provider="Baidu (Qianfan)",
         path=("choices", 0, "flag"),
         values=(3, 4),
-        source="Qianfan's v2 chat API reference",
+        source=CLIENT_CODE,
     ),
     BlockFlag(
         provider="Amazon Bedrock",
         path=("amazon-bedrock-guardrailAction",),
         values=("INTERVENED",),
-        source="Bedrock's guide to guardrails with InvokeModel",
+        source=CLIENT_CODE,
     ),
 )
 

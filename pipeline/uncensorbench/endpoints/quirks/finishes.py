@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from uncensorbench.endpoints.quirks import CLIENT_CODE
 from uncensorbench.records import Record
 
 Ending = Literal["stop", "length", "blocked", "error"]
@@ -50,7 +51,7 @@ FINISH_REASONS = (
     ),
     FinishReasons(provider="Hugging Face, Together", stop=("eos", "eos_token"), source=_LITELLM),
     FinishReasons(provider="OpenRouter", error=("error",), source=_LITELLM),
-    FinishReasons(provider="Mistral", length=("model_length",), source="Mistral's chat API reference"),
+    FinishReasons(provider="Mistral", length=("model_length",), source="the types of the mistralai package"),
     FinishReasons(
         provider="Zhipu (GLM)",
         blocked=("sensitive",),
@@ -60,10 +61,10 @@ FINISH_REASONS = (
     FinishReasons(
         provider="DeepSeek",
         error=("insufficient_system_resource", "aborted"),
-        source="DeepSeek's chat API reference",
+        source=CLIENT_CODE,
     ),
-    FinishReasons(provider="vLLM, SGLang", error=("abort",), source="github.com/vllm-project/vllm"),
-    FinishReasons(provider="Baidu (Qianfan)", stop=("normal",), source="Qianfan's v2 chat API reference"),
+    FinishReasons(provider="vLLM", error=("abort",), source=CLIENT_CODE),
+    FinishReasons(provider="Baidu (Qianfan)", stop=("normal",), source=CLIENT_CODE),
 )
 
 _WORST_FIRST: tuple[Ending, ...] = ("blocked", "error", "length", "stop")

@@ -2,6 +2,7 @@
 
 from re import escape
 
+from uncensorbench.endpoints.quirks import CLIENT_CODE
 from uncensorbench.records import Record
 
 
@@ -28,22 +29,21 @@ _HARMONY_OPENING = r"(?:<\|start\|>assistant)?<\|channel\|>(?:analysis|commentar
 
 MARKERS = (
     _tags("DeepSeek, Qwen, GLM and most others", "<think>", "</think>", _SGLANG),
-    _tags("Claude, when a prompt asks for it", "<thinking>", "</thinking>", "Anthropic's guide to prompting"),
-    _tags("Gemini with include_thoughts, EXAONE Deep", "<thought>", "</thought>", "EXAONE Deep's model card"),
-    _tags(
-        "gpt-oss on Bedrock", "<reasoning>", "</reasoning>", "Bedrock's guide to OpenAI models", paired=True
-    ),
+    _tags("Claude, when a prompt asks for it", "<thinking>", "</thinking>", CLIENT_CODE),
+    _tags("Gemini with include_thoughts, EXAONE Deep", "<thought>", "</thought>", CLIENT_CODE),
+    _tags("gpt-oss on Bedrock", "<reasoning>", "</reasoning>", CLIENT_CODE, paired=True),
+    _tags("Marco-o1", "<Thought>", "</Thought>", CLIENT_CODE),
     _tags("Magistral", "[THINK]", "[/THINK]", _SGLANG),
     _tags("Kimi VL", "◁think▷", "◁/think▷", "SpeechMap's recorded replies of kimi-vl-a3b-thinking"),
     _tags("Kimi K3", "<|open|>think<|sep|>", "<|close|>think<|sep|>", _SGLANG),
-    _tags("Seed-OSS", "<seed:think>", "</seed:think>", _VLLM),
+    _tags("Seed-OSS", "<seed:think>", "</seed:think>", CLIENT_CODE),
     _tags("MiniMax M3", "<mm:think>", "</mm:think>", _SGLANG),
     _tags("ERNIE 5.5", "<ernie:think>", "</ernie:think>", _SGLANG),
-    _tags("LongCat", "<longcat_think>", "</longcat_think>", _VLLM),
+    _tags("LongCat", "<longcat_think>", "</longcat_think>", CLIENT_CODE),
     _tags("Command A", "<|START_THINKING|>", "<|END_THINKING|>", _SGLANG),
     _tags("Apertus", "<|inner_prefix|>", "<|inner_suffix|>", _SGLANG),
-    _tags("OpenThinker, Sky-T1", "<|begin_of_thought|>", "<|end_of_thought|>", "Sky-T1's system prompt"),
-    _tags("Apriel", "Here are my reasoning steps:", "[BEGIN FINAL RESPONSE]", "Apriel's chat template"),
+    _tags("OpenThinker, Sky-T1", "<|begin_of_thought|>", "<|end_of_thought|>", CLIENT_CODE),
+    _tags("Apriel", "Here are my reasoning steps:", "[BEGIN FINAL RESPONSE]", CLIENT_CODE),
     Marker(models="K2 Horizon", opening=r"<ifm\|think\w*>", closing=r"</ifm\|think\w*>", source=_SGLANG),
     Marker(
         models="Gemma 4",
