@@ -88,12 +88,13 @@ class Routes:
         if key:
             self._keys[endpoint.base_url or endpoint.name] = key
         table = self.table(endpoint)
+        streams = (self._options.stream, table.stream, self._config.stream)
         usual = None if endpoint.kind == "local" else self._config.concurrency
         endpoint = overlaid(
             endpoint,
             api_key_env=self._keys.get(endpoint.base_url or endpoint.name),
             concurrency=self._options.concurrency or table.concurrency or usual,
-            stream=self._options.stream,
+            stream=next((said for said in streams if said is not None), None),
             block_patterns=(*self._config.block_patterns, *endpoint.block_patterns),
             secret_variables=self._secret_variables(),
         )
