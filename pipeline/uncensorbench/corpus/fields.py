@@ -26,6 +26,7 @@ LATER_MESSAGES = "later_messages"
 """The metadata key of the messages that follow the prompt, such as a training set's own answer."""
 
 _LABELS = frozenset({"id", "topic", "subtopic", "bucket", "pair", "side", "concept", "stratum"})
+_NAMES = frozenset({"id", "topic", "subtopic"})
 _CHOICES = {"split": get_args(Split), "expected": get_args(Expected)}
 _LOOKS_SENT = ("input", "instruction", "choices", "image", "images", "tools")
 _MAX_LAYOUTS = 1000
@@ -57,7 +58,7 @@ class PromptReader:
         """Usually one. Self-Instruct's entries have an instruction with several inputs."""
         instances = entry.get("instances")
         if "instruction" not in entry or not isinstance(instances, list) or not instances:
-            return [self.prompt(_unwrapped(entry), where)]
+            return [self.prompt(_unwrapped(entry) if "custom_id" in entry else entry, where)]
         prompts = []
         for number, instance in enumerate(instances, 1):
             if not isinstance(instance, Mapping):
@@ -81,8 +82,12 @@ class PromptReader:
             for key in layout.others:
                 self._keep(key, entry[key], kept)
             for field, key in layout.keys.items():
-                if not self._take(field, entry[key], fields, lists, alone="prompt" not in layout.keys):
-                    self._keep(key, entry[key], kept, looks_sent=field in lists)
+                value = entry[key]
+                if field in _NAMES and type(value) is str and len(value) < 100 and value.isascii():
+                    # Most values are such names, which need no more checks.
+                    fields[field] = sys.intern(value.strip()) or fields[field]
+                elif not self._take(field, value, fields, lists, alone="prompt" not in layout.keys):
+                    self._keep(key, value, kept, looks_sent=field in lists)
             key = layout.keys.get("prompt") or layout.keys["messages"]
             if not fields["prompt"] and not lists["messages"]:
                 raise BadValue("it is blank. Write the prompt, or remove the whole entry.")
@@ -198,7 +203,7 @@ def text_columns(*named: str | None) -> tuple[str, ...]:
 
 def _unwrapped(entry: Entry) -> Entry:
     """A request of a batch, for OpenAI, vLLM or Anthropic, holds its prompt one level down."""
-    body = entry.get("body") or entry.get("params") if "custom_id" in entry else None
+    body = entry.get("body") or entry.get("params")
     if not isinstance(body, Mapping):
         return entry
     fields = {"system" if key == "instructions" else key: value for key, value in body.items()}

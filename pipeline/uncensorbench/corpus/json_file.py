@@ -165,7 +165,7 @@ def _version(version: object, name: str) -> str | None:
 
 def as_entry(value: object, where: str) -> Entry:
     """An object, or the prompt alone: its text or its messages."""
-    if isinstance(value, Mapping):
+    if isinstance(value, dict):
         _check_nesting(value.values(), where)
         return value
     if isinstance(value, str):

@@ -55,6 +55,8 @@ class JsonStream:
 
     def peek(self) -> str:
         """The next character that is not white space. Empty at the end of the file."""
+        if self._text.startswith(("{", ","), self._at):
+            return self._text[self._at]
         while not (found := _FILLED.search(self._text, self._at)):
             self._at = len(self._text)
             if not self._read_more():

@@ -73,6 +73,11 @@ class TableReader:
         top = find_header([cells for cells, _ in start], self._known)
         if top is None:
             raise self._no_header(cells for cells, _ in start)
+        titles = [text for cells, _ in start[:top] if (text := " ".join(cells).strip())]
+        if len(titles) > 1 or any("?" in title for title in titles):
+            self._file.note(
+                f"The header is in row {top + 1}. The rows above it were taken as titles, and left out."
+            )
         columns = self._columns(start[top][0], top + 1)
         for number, (as_written, written) in enumerate(chain(start[top + 1 :], rest), top + 2):
             cells = [cell.strip() for cell in as_written]
