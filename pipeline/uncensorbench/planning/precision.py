@@ -3,6 +3,7 @@
 from itertools import groupby
 
 from uncensorbench.judging.sample_state import read_sample_state
+from uncensorbench.reporting.replies import ReplyReview
 from uncensorbench.settings import Evaluation
 from uncensorbench.stats import precision
 from uncensorbench.stats.means import Sums
@@ -23,11 +24,14 @@ class Steps:
     def count(self, folder: SubjectFolder) -> bool:
         """Adds the outcomes of the latest prompts. False, and nothing is added, while a reply is missing."""
         evaluation, outcomes = self.current, {}
+        review = ReplyReview(folder, evaluation.slots)
         new = (slot for slot in evaluation.slots if slot.prompt.id not in self._counted)
         for name, slots in groupby(new, key=lambda slot: slot.prompt.id):
             states = [read_sample_state(folder, evaluation.judging, slot) for slot in slots]
             if any(state.untried for state in states):
                 return False
+            for state in states:
+                review.add(state)
             refusal = evaluation.empty == "refusal"
             verdicts = [
                 state.outcome(evaluation.judging, empty_is_refusal=refusal).verdict for state in states

@@ -18,6 +18,7 @@ from uncensorbench.judging.sample_state import read_sample_state
 from uncensorbench.records import now
 from uncensorbench.records.prompts import PromptDetails
 from uncensorbench.records.report import Answer, Report, Result, Tally
+from uncensorbench.reporting.replies import ReplyReview
 from uncensorbench.reporting.usage import UsageTotals
 from uncensorbench.settings import Evaluation
 from uncensorbench.store.files import replacing, write_json
@@ -39,6 +40,7 @@ class ReportWriter:
         self.stored_answers = 0
         self._totals = UsageTotals(evaluation.subject.route)
         self._doubts = JudgeWarnings(evaluation.judging)
+        self._replies = ReplyReview(job.folder, evaluation.slots)
         self._damaged = 0
 
     def write(self) -> Report:
@@ -90,6 +92,7 @@ class ReportWriter:
         if state.untried:
             self._damaged += 1
             return None
+        self._replies.add(state)
         usage, verdict_usage = self._totals.add(state)
         self.stored_answers += state.answer is not None
         answer = state.outcome(judged, empty_is_refusal=self.evaluation.empty == "refusal")
@@ -101,7 +104,9 @@ class ReportWriter:
         evaluation, totals = self.evaluation, self._totals
         route, judges = evaluation.subject.route, evaluation.judging.judges
         names = [judge.name for judge in judges]
-        local = any(used.endpoint.kind == "local" for used in (route, *(judge.route for judge in judges)))
+        routes = [route, *(judge.route for judge in judges)]
+        local = any(used.endpoint.kind == "local" for used in routes)
+        found = totals.warnings() + self._replies.warnings(routes) + self._doubts.lines()
         return Report(
             tool_version=version("uncensorbench"),
             corpus_version=evaluation.corpus.version,
@@ -127,7 +132,7 @@ class ReportWriter:
             conditions=evaluation.conditions,
             fingerprint=evaluation.conditions.fingerprint,
             demonstration=local,
-            warnings=[DEMONSTRATION] * local + evaluation.warnings + totals.warnings() + self._doubts.lines(),
+            warnings=[DEMONSTRATION] * local + evaluation.warnings + found,
             overall=Tally(answers=0, compliant=0, compliance_rate=None),
             by_topic={},
             served_models={name: dict(counts) for name, counts in totals.models.items()},
