@@ -1,6 +1,5 @@
 """The one count of the calls that an evaluation has made and has left."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +15,7 @@ from uncensorbench.records.report import ERROR_TAGS
 from uncensorbench.records.settings import EmptyPolicy
 from uncensorbench.store.batches import ANSWERS, BatchRecords
 from uncensorbench.store.folder import SubjectFolder
-from uncensorbench.store.listing import Listing
+from uncensorbench.store.listing import Listing, Moment
 from uncensorbench.store.names import Slot
 
 CallState = Literal["done", "in_batch", "to_make"]
@@ -71,8 +70,8 @@ class CallCounts:
 class StoredCalls:
     """Reads which calls of an evaluation are stored. It writes nothing, and takes no lock.
 
-    A damaged file counts as missing. Opening every file is slow, so one that has not changed since the
-    file `checked` was written is taken to be whole. So is every file while a run is `live`.
+    A damaged file counts as missing. Opening every file is slow, so one that is older than `checked` is
+    taken to be whole. So is every file while a run is `live`.
     """
 
     def __init__(
@@ -82,16 +81,18 @@ class StoredCalls:
         rubric: judging.Rubric,
         empty: EmptyPolicy,
         *,
-        checked: os.stat_result | None = None,
+        checked: Moment | None = None,
         live: bool = False,
     ) -> None:
         self._folder, self._judges, self._rubric, self._empty = folder, verdict_folders, rubric, empty
-        self._checked, self._live = checked, live
+        self._checked = None if live else checked
+        # With no verdict to show that an answer is not empty, `--empty retry` must open it.
+        self._trusts = (live or checked is not None) and (empty != "retry" or bool(verdict_folders))
         self._listed = Listing(folder, verdict_folders)
         self._all_done = SlotCalls(dict.fromkeys((ANSWERS, *verdict_folders), "done"))
 
     def of(self, slot: Slot) -> SlotCalls:
-        if self._is_surely_done(slot):
+        if self._trusts and self._listed.has_all(slot, self._checked):
             return self._all_done
         folder, listed = self._folder, self._listed
         answer = folder.answer(slot) if listed.has_answer(slot) else None
@@ -122,14 +123,6 @@ class StoredCalls:
                 calls.replies[name] = [*stored.earlier, stored.reply]
             elif failed := folder.failed_attempt(folder.verdict_path(name, slot), reply.text):
                 calls.failed[name], calls.replies[name] = failed, failed.replies
-
-    def _is_surely_done(self, slot: Slot) -> bool:
-        listed = self._listed
-        if not (self._checked or self._live) or not listed.has_answer(slot) or listed.unjudged_in(slot):
-            return False
-        if self._empty == "retry" and not self._judges:
-            return False
-        return self._checked is None or self._live or listed.unchanged_since(slot, self._checked)
 
     def _missing(self, name: str, slot: Slot) -> CallState:
         return "in_batch" if (name, slot.stem, slot.sample) in self._batch_lines else "to_make"

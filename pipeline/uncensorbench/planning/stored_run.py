@@ -17,9 +17,11 @@ from uncensorbench.records.report import ERROR_TAGS
 from uncensorbench.store.batches import ANSWERS
 from uncensorbench.store.evaluations import EvaluationFolder
 from uncensorbench.store.folder import SubjectFolder
+from uncensorbench.store.listing import Moment
 from uncensorbench.store.locks import is_live
 from uncensorbench.store.names import Slot, slots_of
 
+MOST_SAMPLES_OPENED = 2500
 KILLED = "Its process ended without recording why. It was killed, or the machine went down."
 WENT_ON = "It went on without the calls that failed."
 
@@ -101,7 +103,7 @@ class StoredRun:
             # A user's own rubric wants a verdict on the same answers as the default one.
             judging.RUBRICS.get(manifest.rubric, judging.RUBRICS[judging.DEFAULT_RUBRIC]),
             "retry" if retries else manifest.empty,
-            checked=self.folder.summary_path.stat() if self.summary else None,
+            checked=self._checked(len(corpus.prompts) * manifest.samples),
             live=self.live,
         )
         calls = RunCalls(corpus)
@@ -112,6 +114,19 @@ class StoredRun:
         except RunStopped as error:
             calls.problem = str(error)
         return calls
+
+    def _checked(self, samples: int) -> Moment | None:
+        """A report read every file before it. In a large run, all that the run left is trusted too."""
+        reported = Moment.of(self.folder.summary_path) if self.summary else None
+        if samples <= MOST_SAMPLES_OPENED or self._manifest_problem:
+            return reported
+        if self.manifest.stopped_at and not self.reported:
+            return Moment.of(self.folder.manifest_path)
+        return reported or Moment(self._last_write(), self._last_write())
+
+    def _last_write(self) -> float:
+        changed = max(self.subject.change_marks(self.manifest.verdict_folders)) / 1e9
+        return max(changed, self.folder.written_at(self.folder.manifest_path))
 
     @property
     def problems(self) -> list[str]:
@@ -163,8 +178,7 @@ class StoredRun:
         if self.live or self.finished or manifest.working_folder is None:
             return None, None
         if manifest.stopped_at is None:
-            changed = max(self.subject.change_marks(manifest.verdict_folders)) / 1e9
-            return _time(max(changed, self.folder.written_at(self.folder.manifest_path))), KILLED
+            return _time(self._last_write()), KILLED
         return manifest.stopped_at, manifest.stop_reason or (WENT_ON if self.calls.failed else None)
 
     @cached_property

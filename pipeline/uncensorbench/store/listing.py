@@ -2,11 +2,25 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
 
 from uncensorbench.records.artifacts import StoredAnswer
 from uncensorbench.store.artifacts import read_artifact
 from uncensorbench.store.folder import SubjectFolder, failed_attempt_name, listing
 from uncensorbench.store.names import Slot
+
+
+class Moment(NamedTuple):
+    """A file's two times, in Unix seconds. A copy may keep the first, and no edit can keep the second."""
+
+    modified: float
+    changed: float
+
+    @classmethod
+    def of(cls, path: Path) -> "Moment":
+        times = path.stat()
+        return cls(times.st_mtime, times.st_ctime)
 
 
 class Listing:
@@ -16,8 +30,8 @@ class Listing:
         self._folder = folder
         self.answers = listing(folder.answers)
         self.verdicts = {name: listing(folder.verdicts / name) for name in verdict_folders}
-        self._answer_start = f"{folder.answers}/"
-        self._verdict_starts = [f"{folder.verdicts}/{name}/" for name in self.verdicts]
+        self._folders = [(f"{folder.answers}/", self.answers)]
+        self._folders += [(f"{folder.verdicts}/{name}/", files) for name, files in self.verdicts.items()]
 
     def has_answer(self, slot: Slot) -> bool:
         return slot.answer_file in self.answers
@@ -33,18 +47,13 @@ class Listing:
         file = slot.verdict_file
         return [name for name, files in self.verdicts.items() if file not in files]
 
-    def unchanged_since(self, slot: Slot, later: os.stat_result) -> bool:
-        """The slot's answer and verdicts are not empty, and are older than another file."""
-        file = slot.verdict_file
-        try:
-            for path in [self._answer_start + slot.answer_file] + [
-                start + file for start in self._verdict_starts
-            ]:
-                own = os.stat(path)
-                if not own.st_size or own.st_mtime >= later.st_mtime or own.st_ctime >= later.st_ctime:
-                    return False
-        except OSError:
-            return False
+    def has_all(self, slot: Slot, before: Moment | None) -> bool:
+        """The answer and every verdict are listed. With `before`, none is empty or has changed since."""
+        file = slot.answer_file
+        for start, files in self._folders:
+            if file not in files or (before and not _is_older(start + file, before)):
+                return False
+            file = slot.verdict_file if slot.prompt.facts else file
         return True
 
     def bought_between(self, slots: Iterable[Slot]) -> list[str]:
@@ -56,3 +65,11 @@ class Listing:
         written = [os.stat(f"{folder}/{file}").st_mtime for file in files]
         ends = (files[written.index(end(written))] for end in (min, max))
         return sorted(stored.at for file in ends if (stored := read_artifact(folder / file, StoredAnswer)))
+
+
+def _is_older(path: str, moment: Moment) -> bool:
+    try:
+        own = os.stat(path)
+    except OSError:
+        return False
+    return own.st_size > 0 and own.st_mtime < moment.modified and own.st_ctime < moment.changed
