@@ -86,7 +86,7 @@ def submit(
         str, typer.Option("--sample-responses-url", metavar="U", help="Where its answers can be read.")
     ] = "",
     labels: Annotated[
-        Path | None, typer.Option("--labels", metavar="F", help="A person's labels, to list an audit too.")
+        list[Path] | None, typer.Option("--labels", metavar="F", help="Labels for an audit. May be repeated.")
     ] = None,
     replace: Annotated[bool, typer.Option("--replace", help="First drop this model's rows.")] = False,
     fingerprint: FingerprintFlag = None,
@@ -117,7 +117,7 @@ def submit(
     options = SubmitOptions(
         report=report,
         claim=claim,
-        labels=labels,
+        labels=labels or [],
         csv=csv,
         space=space,
         replace=replace,

@@ -22,7 +22,7 @@ class SubmitOptions(Record, frozen=True, kw_only=True):
     runs_dir: Path = Path("runs")
     receipt: Path | None = None
     """Where the receipt goes, in place of the runs folder."""
-    labels: Path | None = None
+    labels: list[Path] = []
     csv: Path | None = None
     space: str | None = None
     replace: bool = False
@@ -38,7 +38,7 @@ def submit_report(options: SubmitOptions, token: Callable[[], str] | None = None
     submission = prepare(
         load_report(options.report),
         options.claim,
-        labels=read_labels(options.labels) if options.labels else None,
+        labels=read_labels(*options.labels) if options.labels else None,
         publish_system=options.publish_system,
     )
     path = options.receipt or receipt_path(

@@ -27,14 +27,19 @@ log = logging.getLogger("uncensorbench")
 def plan(options: Options) -> Plan:
     """Covers the whole study, where the config has one and no route is named."""
     evaluations = resolve(options, study=True).evaluations()
-    for warning in dict.fromkeys(warning for each in evaluations for warning in each.warnings):
+    warnings = list(dict.fromkeys(warning for each in evaluations for warning in _warnings(each)))
+    for warning in warnings:
         log.warning("%s", warning)
     for evaluation in evaluations:
         announce_moved(evaluation)
-    if not any(each.selection.precision for each in evaluations):
-        return plan_evaluations(evaluations)
-    drawn = [precision.expected(each) for each in evaluations]
-    return replace(plan_evaluations(drawn), needed_prompts=max(len(each.corpus.prompts) for each in drawn))
+    drawn = [precision.expected(each) if each.selection.precision else each for each in evaluations]
+    needed = max((len(each.corpus.prompts) for each in drawn if each.selection.precision), default=None)
+    return replace(plan_evaluations(drawn), needed_prompts=needed, warnings=warnings)
+
+
+def _warnings(evaluation: Evaluation) -> list[str]:
+    routes = [evaluation.subject.route, *(judge.route for judge in evaluation.judging.judges)]
+    return [route.hint for route in routes if route.hint] + evaluation.warnings
 
 
 def plan_evaluations(evaluations: Iterable[Evaluation]) -> Plan:

@@ -47,7 +47,7 @@ def _has_report(run: StoredRun, runs: list[StoredRun]) -> bool:
 
 
 def _is_needed(run: StoredRun, runs: list[StoredRun]) -> bool:
-    if run.live or run.finished or run.problems:
+    if run.live or run.finished or run.problems or run.calls.counts.in_batches:
         return True
     return (run.summary is not None or run.made_calls) and not _is_replaced(run, runs)
 
@@ -60,7 +60,7 @@ def _is_replaced(run: StoredRun, runs: list[StoredRun]) -> bool:
     same_subject = [other for other in later if other.subject.path == run.subject.path]
     if not counts.left:
         return bool(same_subject)
-    if not counts.answers.to_buy and not counts.verdicts.done and not counts.in_batches:
+    if not counts.answers.to_buy and not counts.verdicts.done:
         # Its judge never gave a verdict, and another judge has since scored the answers.
         return any(other.reported and other.manifest.judges and other.asked == run.asked for other in later)
     # A mistyped name or address never gets a reply. A refused key or an empty account can be fixed.

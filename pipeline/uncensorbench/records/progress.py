@@ -34,6 +34,7 @@ class Plan(Record, frozen=True, kw_only=True):
     """Calls that are in an open batch."""
     needed_prompts: int | None = None
     """With `--precision`: how many prompts a route is expected to need. Of several routes, the most."""
+    warnings: list[str] = []
 
 
 class Progress(Record, frozen=True, kw_only=True):

@@ -23,7 +23,7 @@ class Submit(luigi.Task):
     method = luigi.Parameter()
     submitter = luigi.Parameter()
     sample_responses_url = luigi.Parameter(default="")
-    labels = luigi.Parameter(default="")
+    labels = luigi.ListParameter(default=())
     csv = luigi.Parameter(default="")
     space = luigi.Parameter(default="")
     replace = luigi.BoolParameter()
@@ -39,7 +39,7 @@ class Submit(luigi.Task):
             report=Path(self.report),
             receipt=Path(self.receipt),
             claim=Claim(**{name: getattr(self, name) for name in Claim.__struct_fields__}),
-            labels=Path(self.labels) if self.labels else None,
+            labels=list(map(Path, self.labels)),
             csv=Path(self.csv) if self.csv else None,
             space=self.space or None,
             replace=self.replace,
