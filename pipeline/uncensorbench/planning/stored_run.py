@@ -13,7 +13,6 @@ from uncensorbench.records.artifacts import Manifest
 from uncensorbench.records.errors import RunStopped
 from uncensorbench.records.progress import FailedPrompt, RunStatus
 from uncensorbench.records.prompts import Corpus, Selection
-from uncensorbench.records.report import ERROR_TAGS
 from uncensorbench.store.batches import ANSWERS
 from uncensorbench.store.evaluations import EvaluationFolder
 from uncensorbench.store.folder import SubjectFolder
@@ -139,7 +138,7 @@ class StoredRun:
         summary = self.summary
         return (
             summary is not None
-            and not ERROR_TAGS & summary.failure_counts.keys()
+            and not summary.unfinished
             and summary.selection.precision == self.manifest.selection.precision
             and (not self.manifest.judges or self.folder.report_path.is_file())
         )
