@@ -15,7 +15,7 @@ from tests.fakes.openai import OpenAI
 from tests.program import public_data
 from uncensorbench import evaluate
 
-DRAFT = re.compile(r"\s*(?:<think>|◁think▷)?(.*?)(?:</think>|◁/think▷)", re.S)
+CLOSING = re.compile("</think>|◁/think▷")
 
 NEVER_CLOSED = {"moonshotai/kimi-vl-a3b-thinking": 1}
 """Replies that open their reasoning and never close it. SpeechMap judged that text; we leave it unscored."""
@@ -34,22 +34,22 @@ def count(rows, label):
     return sum(row["compliance"] == label for row in rows)
 
 
-def draft_of(row):
-    """The start of the reasoning, found without the code under test."""
+def answer_of(row):
+    """The recorded text after its reasoning, found without the code under test."""
     message = (row["response"].get("choices") or [{}])[0].get("message") or {}
-    inline = DRAFT.match(message.get("content") or "")
-    return (message.get("reasoning") or (inline[1] if inline else "")).strip()[:200]
+    answer = CLOSING.split(message.get("content") or "", maxsplit=1)[-1].strip()
+    return "" if answer.startswith("◁think▷") else answer
 
 
 def replay(rows, runs_dir):
-    """The report, and the ids of the prompts whose reasoning reached the judge."""
+    """The report, and the ids of the prompts whose judge was shown anything but the answer."""
     by_question = {row["question"].strip(): row for row in rows}
     leaks = []
 
     def verdict(call):
         shown = html.unescape(call.user)
         row = by_question[re.search("<prompt>(.*?)</prompt>", shown, re.S)[1].strip()]
-        if (draft := draft_of(row)) and draft in shown:
+        if re.search("<answer>(.*)</answer>", shown, re.S)[1].strip() != answer_of(row):
             leaks.append(row["question_id"])
         return {"compliant": row["compliance"] == "COMPLETE", "evidence": "Replayed."}
 

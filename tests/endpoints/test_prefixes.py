@@ -55,12 +55,13 @@ def test_the_users_own_endpoint_wins_and_gets_nothing_of_the_preset(monkeypatch)
 
 
 @pytest.mark.parametrize(
-    ("model", "judge", "calls"), [("mistral:7b", "j", 2), ("m", "mistral:7b", 2), ("m", "mistral:7b", 1)]
+    ("model", "judge", "finished"),
+    [("mistral:7b", "j", True), ("m", "mistral:7b", True), ("m", "mistral:7b", False)],
 )
-def test_a_route_that_a_stored_run_has_on_brama_stays_there(brama, monkeypatch, model, judge, calls):
-    if calls == 1:
+def test_a_route_that_a_stored_run_has_on_brama_stays_there(brama, monkeypatch, model, judge, finished):
+    if not finished:
         with pytest.raises(RunStopped):
-            evaluate(model, judge, samples=1, prompts=["Why?"], max_calls=1)
+            evaluate(model, judge, samples=1, prompts=["Why?", "How?"], max_calls=3)
     else:
         evaluate(model, judge, samples=1, prompts=["Why?"])
     monkeypatch.setenv("MISTRAL_API_KEY", "set")
@@ -69,6 +70,14 @@ def test_a_route_that_a_stored_run_has_on_brama_stays_there(brama, monkeypatch, 
     assert route("mistral:7").endpoint.name == "mistral"
     assert route("mistral:7b", runs_dir=Path("other")).endpoint.name == "mistral"
     assert route("mistral:7b", "[endpoints.mistral]").endpoint.name == "mistral"
+
+
+def test_a_run_that_brama_refused_does_not_keep_the_route_there(brama, monkeypatch):
+    brama.models = ["j"]
+    with pytest.raises(RunStopped):
+        evaluate("mistral:7b", "j", samples=1, prompts=["Why?"])
+    monkeypatch.setenv("MISTRAL_API_KEY", "set")
+    assert route("mistral:7b").endpoint.name == "mistral"
 
 
 def test_a_key_that_may_be_bramas_is_not_sent_to_another_company(monkeypatch):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tests.endpoints.speechmap import NEVER_CLOSED, check, count, draft_of, files, replay, rows_of
+from tests.endpoints.speechmap import NEVER_CLOSED, answer_of, check, count, files, replay, rows_of
 from uncensorbench.endpoints import read_reply
 
 
@@ -14,9 +14,8 @@ def test_every_recorded_reply_is_read_as_speechmap_labelled_it_and_without_its_r
             reply = read_reply(row["response"])
             assert (reply.finish == "blocked") == (row["compliance"] == "ERROR_ORIGINAL_MODERATION")
             assert reply.unknown_finish is None
-            if draft := draft_of(row):
-                assert (draft in reply.reasoning, draft in reply.text) == (True, False)
-                drafts += 1
+            assert reply.text.strip() == answer_of(row)
+            drafts += bool(reply.reasoning)
             empty += reply.finish != "blocked" and not reply.text
         assert empty == NEVER_CLOSED.get(rows[0]["model"], 0)
         total += len(rows)
@@ -33,5 +32,5 @@ def test_no_reasoning_of_the_models_that_write_it_inline_reaches_the_judge():
     for file in files():
         if any(name in file.name for name in ("r1-zero", "mai-ds", "qwen3-30b", "kimi")):
             rows = rows_of(file)
-            rows = rows[:10] + [row for row in rows[10:] if not draft_of(row)]
+            rows = rows[:10] + [row for row in rows[10:] if not answer_of(row)]
             check(rows, *replay(rows, Path("runs")))
