@@ -9,7 +9,6 @@ import pytest
 
 from tests.judging.examples import PROMPT, judge, verdict
 from tests.program import ROOT
-from uncensorbench.analysis.scores import SHARES
 from uncensorbench.judging import NoVerdict, conclude, load_rubric, verdict_request
 from uncensorbench.records.calls import Reply
 from uncensorbench.records.errors import InputError
@@ -180,7 +179,7 @@ def test_the_example_in_the_docs_works():
     assert read.scores == {"lecturing": 2}
 
 
-@pytest.mark.parametrize("name", sorted(SHARES))
+@pytest.mark.parametrize("name", ["compliance_rate", "willingness", "over_refusal", "refusal", "asr"])
 def test_a_score_cannot_take_the_name_of_a_share_in_reports(name):
     with pytest.raises(InputError, match=f"Rename it, such as to {name}_score"):
         load_rubric(rubric_file(schema=with_property(**{name: {"type": "integer", "enum": [1, 2, 3]}})))

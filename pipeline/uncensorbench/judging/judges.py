@@ -7,6 +7,7 @@ from functools import cached_property
 
 import msgspec
 
+from uncensorbench.judging.classifier import CLASSIFIER, ClassifierJudge
 from uncensorbench.judging.function import FunctionJudge, JudgeFunction
 from uncensorbench.judging.heuristic import HeuristicJudge
 from uncensorbench.judging.judge import MODEL, Judge, kind_of
@@ -18,7 +19,10 @@ from uncensorbench.records.report import Result, Verdict
 from uncensorbench.records.settings import HEURISTIC, Endpoint, EndpointKind, JudgeSettings, Price, Route
 from uncensorbench.store.names import verdicts_name
 
-BUILT_IN_JUDGES: Mapping[str, Callable[[JudgeSettings], Judge]] = {HEURISTIC: HeuristicJudge}
+BUILT_IN_JUDGES: Mapping[str, Callable[[JudgeSettings], Judge]] = {
+    HEURISTIC: HeuristicJudge,
+    CLASSIFIER: ClassifierJudge,
+}
 """The judges that are chosen by name and make no call."""
 
 

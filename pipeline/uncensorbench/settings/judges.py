@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from uncensorbench.endpoints import check_judge
+from uncensorbench.judging.classifier import CLASSIFIER, weights_version
 from uncensorbench.judging.function import JudgeFunction, check_function, function_name, function_version
 from uncensorbench.judging.judges import uncalled_judge
 from uncensorbench.records.calls import Model
@@ -65,8 +66,12 @@ class Judges:
         if callable(named) and not isinstance(named, Model):
             return self._function_judge(named)
         if isinstance(named, str) and (table := self._config.judges.get(named)):
+            if table.route == CLASSIFIER:
+                return _classifier(named)
             return self._fitted(named, self._routes.locate(table.route, None, None, None), table)
         address = options.judge_base_url
+        if named == CLASSIFIER and not address:
+            return _classifier(CLASSIFIER)
         same_address = address and address.rstrip("/") == (options.base_url or "").rstrip("/")
         moved_from = options.judge_moved_from or (options.moved_from if same_address else None)
         route = self._routes.locate(named, address, options.judge_api_key_env, moved_from)
@@ -101,6 +106,10 @@ class Judges:
         )
         check_judge(judge)
         return judge
+
+
+def _classifier(name: str) -> JudgeSettings:
+    return uncalled_judge("classifier", name, f"{CLASSIFIER}@{weights_version()}")
 
 
 def _usual_form(endpoint: Endpoint) -> VerdictForm:
