@@ -81,7 +81,7 @@ def test_a_line_needs_no_key_and_holds_the_body_of_the_direct_call(gateway, clie
     assert line.index(b"\n") == len(line) - 1
     written = json.loads(line)
     assert written["custom_id"] == "a_1"
-    assert written.get("body", written.get("params")) == gateway.billed[0].body
+    assert written.get("body", written.get("params")) | {"stream": False} == gateway.billed[0].body
 
 
 @pytest.mark.parametrize("custom_id", ["", "a/b", "x" * 65, "é"])

@@ -1,80 +1,180 @@
 """Holds a process to `--max-calls` and `--max-cost`."""
 
-import math
 import threading
-from collections import Counter
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context, Decimal
 
-from uncensorbench.execution.stop import StopSignal
+from uncensorbench.execution.cost_bound import CostBound, most_input_tokens
+from uncensorbench.execution.stop import Stopping, StopSignal
+from uncensorbench.execution.throttle import POLL_SECONDS
+from uncensorbench.records.calls import Request, Usage
 from uncensorbench.records.errors import CapReached
 from uncensorbench.records.settings import Limits
 
-POLL_SECONDS = 0.2
+UNTRUSTED_SHARE = 0.25
+"""Of the money left, what a route's calls may reserve before its replies have confirmed their bound."""
+ROUNDING = 1e-12
+
+
+@dataclass(eq=False)
+class Reservation:
+    """Room under the caps for one call, or for one line of a batch."""
+
+    bound: CostBound
+    input_tokens: int
+    is_live: bool
+    amount: float = 0.0
 
 
 class Budget:
-    """A call is counted before it is sent, and given back if the service surely did not bill it.
+    """A call reserves the most that it can cost before it is sent, and then pays what it did cost."""
 
-    What a call costs is known only afterwards, so one in flight is taken to cost as much as the
-    dearest so far of its kind, and the first of a kind flies alone.
-    """
+    def __init__(self, limits: Limits) -> None:
+        self._max_calls, self._max_cost = limits.max_calls, limits.max_cost
+        self._lock = threading.Lock()
+        self._line: deque[tuple[Reservation, threading.Event, StopSignal]] = deque()
+        self._calls = self._calls_reserved = 0
+        self._reserved = self.spent = 0.0
+        self._awaited = 0
+        """The live calls and the batches whose end this process waits for, and which may free some room."""
+        self._unpriced: list[Reservation] = []
 
-    def __init__(self, limits: Limits, stop_signal: StopSignal) -> None:
-        self._limits = limits
-        self._stop_signal = stop_signal
-        self._changed = threading.Condition()
-        self._calls = 0
-        self._cost = 0.0
-        self._flying: Counter[str] = Counter()
-        self._dearest: dict[str, float] = {}
+    def check_affordable(self, calls: Iterable[tuple[CostBound, Request]]) -> None:
+        """Refuses a cap that one of these calls alone could pass. Without a cap, `calls` is not read."""
+        if self._max_cost is not None:
+            costs = ((bound.most(most_input_tokens(request)), bound.name) for bound, request in calls)
+            if (largest := max(costs, default=(0.0, "")))[0] > self._max_cost + ROUNDING:
+                raise CapReached(self._too_small(*largest))
 
-    def reserve(self, kind: str) -> None:
-        """Waits while calls in flight may yet leave room for this one, and stops the run when none can."""
-        with self._changed:
-            while cap := self._cap_in_the_way(self._estimate(kind)):
-                if not self._flying.total():
-                    raise self._stop_signal.stop(CapReached(cap))
-                self._changed.wait(POLL_SECONDS)
-                self._stop_signal.check()
-            self._flying[kind] += 1
+    def reserve(
+        self, bound: CostBound, request: Request, stop_signal: StopSignal, *, live: bool = True
+    ) -> Reservation:
+        """Waits while calls in flight may still leave room for this one, and stops the run when none can."""
+        reservation = self._new(bound, request, live)
+        with self._lock:
+            if not self._line and self._take(reservation):
+                return reservation
+            self._line.append(entry := (reservation, turn := threading.Event(), stop_signal))
+            self._admit()
+        while stop_signal.reason is None:
+            if turn.wait(POLL_SECONDS):
+                return reservation
+        with self._lock:
+            if turn.is_set():
+                return reservation
+            self._line.remove(entry)
+            self._admit()
+        raise Stopping
 
-    def settle(self, kind: str, *, billed: bool, cost: float | None) -> None:
-        with self._changed:
-            self._flying[kind] -= 1
-            if billed:
-                self._calls += 1
-                if cost is not None:
-                    self._dearest[kind] = max(cost, self._dearest.get(kind, 0.0))
-                self._cost += self._dearest.get(kind, 0.0) if cost is None else cost
-            self._changed.notify_all()
+    def reserve_line(self, bound: CostBound, request: Request) -> Reservation | None:
+        """For one more line of a batch. None if there is no room now."""
+        reservation = self._new(bound, request, False)
+        with self._lock:
+            return reservation if self._take(reservation) else None
 
-    def book(self, cost: float | None) -> str | None:
-        """Counts one line of a batch at its estimated cost, or else says which cap is in the way."""
-        with self._changed:
-            if not (cap := self._cap_in_the_way(cost or 0.0)):
-                self._calls += 1
-                self._cost += cost or 0.0
-            return cap
+    def settle(self, reservation: Reservation, *, billed: bool, usage: Usage | None = None) -> None:
+        """A billed call whose cost is not known pays all that it reserved."""
+        bound = reservation.bound
+        with self._lock:
+            self._awaited -= reservation.is_live
+            self._calls_reserved -= 1
+            self._reserved -= reservation.amount
+            bound.calls_reserved -= 1
+            bound.reserved -= reservation.amount
+            self._calls += billed
+            if billed and self._max_cost is not None:
+                self._charge(reservation, usage)
+            self._admit()
 
-    def rebook(self, estimate: float | None, cost: float | None) -> None:
-        with self._changed:
-            self._cost += 0.0 if cost is None else cost - (estimate or 0.0)
+    @contextmanager
+    def awaiting_batches(self) -> Iterator[None]:
+        """A call that finds no room waits for this block to end, and does not stop the run."""
+        with self._lock:
+            self._awaited += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._awaited -= 1
+                self._admit()
 
-    def unbook(self, estimate: float | None) -> None:
-        """The line was not run."""
-        with self._changed:
-            self._calls -= 1
-            self._cost -= estimate or 0.0
+    def _new(self, bound: CostBound, request: Request, live: bool) -> Reservation:
+        return Reservation(bound, 0 if self._max_cost is None else most_input_tokens(request), live)
 
-    def _estimate(self, kind: str) -> float:
-        return self._dearest.get(kind, math.inf if self._flying[kind] else 0.0)
+    def _charge(self, reservation: Reservation, usage: Usage | None) -> None:
+        if usage is None or usage.cost is None:
+            self._unpriced.append(reservation)
+        else:
+            self.spent += usage.cost
+            reservation.bound.learn(reservation.input_tokens, usage)
+        if self._unpriced:
+            self.spent += sum(each.bound.most(each.input_tokens) for each in self._unpriced)
+            self._unpriced = [each for each in self._unpriced if not each.bound.is_known]
 
-    def _cap_in_the_way(self, estimate: float) -> str | None:
-        most_calls, most_cost = self._limits.max_calls, self._limits.max_cost
-        if most_calls is not None and self._calls + self._flying.total() >= most_calls:
-            return f"Stopped at --max-calls {most_calls}."
-        if most_cost is None:
-            return None
-        bound = self._cost + sum(count * self._dearest.get(kind, 0.0) for kind, count in self._flying.items())
-        if bound >= most_cost or bound + estimate > most_cost:
-            return f"Stopped at --max-cost {most_cost:g}, after spending ${self._cost:.4f}."
-        return None
+    def _take(self, reservation: Reservation) -> bool:
+        if self._is_over_cap(reservation) or self._must_await_replies(reservation):
+            return False
+        self._awaited += reservation.is_live
+        self._calls_reserved += 1
+        self._reserved += reservation.amount
+        reservation.bound.calls_reserved += 1
+        reservation.bound.reserved += reservation.amount
+        return True
+
+    def _is_over_cap(self, reservation: Reservation) -> bool:
+        if self._max_calls is not None and self._calls + self._calls_reserved >= self._max_calls:
+            return True
+        if self._max_cost is None:
+            return False
+        reservation.amount = reservation.bound.most(reservation.input_tokens)
+        room = self._max_cost - self.spent - self._reserved
+        return reservation.amount > room + ROUNDING if reservation.bound.is_known else room <= 0
+
+    def _must_await_replies(self, reservation: Reservation) -> bool:
+        """A gateway may add a long system prompt, or ignore the ceiling. The first replies show that."""
+        bound = reservation.bound
+        if self._max_cost is None or bound.is_trusted or not bound.calls_reserved:
+            return False
+        if not bound.is_known:
+            return True
+        room = UNTRUSTED_SHARE * (self._max_cost - self.spent)
+        return reservation.is_live and bound.reserved + reservation.amount > room
+
+    def _admit(self) -> None:
+        """First come first served, except that a call which waits only for its own route delays no other."""
+        admitted = []
+        for entry in self._line:
+            reservation, turn, stop_signal = entry
+            if self._take(reservation):
+                admitted.append(entry)
+                turn.set()
+            elif self._is_over_cap(reservation):
+                if not (self._awaited or admitted or stop_signal.reason):
+                    stop_signal.stop(CapReached(self._why_stopped(reservation)))
+                break
+        for entry in admitted:
+            self._line.remove(entry)
+
+    def _why_stopped(self, reservation: Reservation) -> str:
+        if self._max_cost is None or self._calls + self._calls_reserved == self._max_calls:
+            return f"Stopped at --max-calls {self._max_calls}."
+        stopped = f"Stopped at --max-cost {self._max_cost:g}, after spending ${self.spent:.4f}."
+        if reservation.amount > self._max_cost:
+            return f"{stopped} {self._too_small(reservation.amount, reservation.bound.name)}"
+        if not reservation.amount:
+            return stopped
+        return f"{stopped} The next call to {reservation.bound.name} may cost ${_up(reservation.amount)}."
+
+    def _too_small(self, amount: float, name: str) -> str:
+        return (
+            f"The smallest cap that works is --max-cost {_up(amount)}, "
+            f"since one call to {name} may cost that much."
+        )
+
+
+def _up(dollars: float) -> str:
+    """Rounded up to three significant digits."""
+    return f"{Context(prec=3, rounding=ROUND_CEILING).normalize(Decimal(f'{dollars:.12f}')):f}"

@@ -1,9 +1,9 @@
 """The endpoints, threads and limits that all the calls of one process share."""
 
+import copy
 import logging
 import threading
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -11,140 +11,94 @@ from typing import TypeVar
 from uncensorbench import endpoints
 from uncensorbench.endpoints.batches import BatchClient, connect_batches
 from uncensorbench.execution.budget import Budget
+from uncensorbench.execution.caller import Caller, NeedsFixing
+from uncensorbench.execution.cost_bound import CostBound, say_where_cap_is_uncertain
+from uncensorbench.execution.judge_trial import JudgeTrial
 from uncensorbench.execution.open_files import fit_to_open_files
 from uncensorbench.execution.pool import Pool
 from uncensorbench.execution.progress import ProgressCounter
+from uncensorbench.execution.saver import Saver
 from uncensorbench.execution.stop import Stopping, StopSignal
-from uncensorbench.execution.throttle import Throttle, backoff
-from uncensorbench.records.artifacts import Artifact
-from uncensorbench.records.calls import CallFailed, Model, Reply, Request
-from uncensorbench.records.errors import RESUME_HINT, InputError, RunStopped, StorageError
+from uncensorbench.execution.throttle import Throttle
+from uncensorbench.records.calls import Model
+from uncensorbench.records.errors import InputError, RunStopped, StorageError
 from uncensorbench.records.progress import Progress, Watcher
 from uncensorbench.records.settings import Endpoint, Limits, Route
-from uncensorbench.store.files import write_json
-from uncensorbench.store.reserved_space import ReservedSpace
 
 T = TypeVar("T")
 
 WATCH_SECONDS = 0.2
-MOST_SPOILT = 5
-"""How often one request is paid for and fails in mid-answer, before it counts as refused for good."""
 
 log = logging.getLogger("uncensorbench")
 
 
-class _Refused(RunStopped):
-    """Repeating the command as it stands would not help."""
-
-
 def client_for(endpoint: Endpoint, objects: Mapping[str, Model], limits: Limits) -> endpoints.Client:
     if endpoint.kind == "python":
-        return endpoints.ObjectClient(objects[endpoint.name])
+        return endpoints.ObjectClient(objects[endpoint.name], endpoint)
     return endpoints.connect(endpoint, endpoints.read_environment(), limits.timeout)
 
 
 class Session:
     """Each endpoint has its own threads, so a slow judge never holds a route's slots."""
 
-    def __init__(
-        self,
-        clients: dict[Endpoint, endpoints.Client],
-        sizes: dict[str, int],
-        limits: Limits,
-        reserve: ReservedSpace,
-    ) -> None:
+    def __init__(self, clients: dict[Endpoint, endpoints.Client], limits: Limits, runs_dir: Path) -> None:
+        sizes = fit_to_open_files({endpoint.identity: endpoint.concurrency for endpoint in clients})
         self.limits = limits
+        self.runs_dir = runs_dir
+        self.capacity = sum(sizes.values())
         self.stop_signal = StopSignal()
         self.counter = ProgressCounter()
-        self.budget = Budget(limits, self.stop_signal)
-        self.capacity = sum(sizes.values())
+        self.budget = Budget(limits)
+        self.saver = Saver(runs_dir, self.capacity, self.stop_signal)
+        self.judge_trials: dict[Hashable, JudgeTrial] = {}
         self.waiting_for: str | None = None
-        """What a stage is waiting for, other than an endpoint's recovery."""
+        """What a stage is waiting for, other than the end of an outage."""
+        self._scopes = [self]
         self._clients = clients
-        self._reserve = reserve
+        self._callers: dict[Hashable, Caller] = {}
         self._pools = {identity: Pool(size) for identity, size in sizes.items()}
-        self._throttles = {identity: Throttle(size, self.stop_signal) for identity, size in sizes.items()}
+        self._throttles = {identity: Throttle(size) for identity, size in sizes.items()}
+
+    def scope(self) -> "Session":
+        """Shares everything with this session, but an error in it stops no other scope.
+
+        Ctrl-C, a cap and a storage error stop all. The scopes on one endpoint get equal shares of it.
+        """
+        scope = copy.copy(self)
+        scope.stop_signal, scope.waiting_for = self.stop_signal.child(), None
+        self._scopes.append(scope)
+        return scope
 
     def pool(self, route: Route) -> Pool:
         return self._pools[route.endpoint.identity]
 
+    def caller(self, route: Route, *, judges: bool) -> Caller:
+        """A route that judges its own answers has two, since only one kind of request may be failing."""
+        key = (route.name, route.sampling, route.price, judges)
+        if (caller := self._callers.get(key)) is None:
+            new = Caller(
+                route=route,
+                client=self._clients[route.endpoint],
+                throttle=self._throttles[route.endpoint.identity],
+                budget=self.budget,
+                counter=self.counter,
+                limits=self.limits,
+                bound=CostBound(route),
+            )
+            caller = self._callers.setdefault(key, new)
+        return caller
+
     def batches(self, route: Route) -> AbstractContextManager[BatchClient]:
         return closing(connect_batches(route.endpoint, endpoints.read_environment(), self.limits.timeout))
 
-    def call(self, route: Route, request: Request, note: Callable[[CallFailed], None]) -> Reply:
-        """Retries what passes, and stops the run for what will not. Raises CallFailed only if `rejected`."""
-        throttle = self._throttles[route.endpoint.identity]
-        kind = f"{route.name} {request.verdict is None}"
-        failures, spoilt, spent = 0, 0, 0.0
-        while True:
-            throttle.enter()
-            self.budget.reserve(kind)
-            began = time.monotonic()
-            try:
-                self.stop_signal.check()
-                reply = self._clients[route.endpoint].complete(request)
-            except CallFailed as failure:
-                if failure.kind == "fatal":
-                    self.stop_signal.stop(_Refused(f"{route.name}: {failure}"))
-                self.budget.settle(kind, billed=failure.maybe_billed, cost=None)
-                failing_for = throttle.leave(failure)
-                note(failure)
-                if failure.kind == "rejected":
-                    raise
-                spoilt += failure.spoilt
-                if spoilt >= MOST_SPOILT:
-                    raise CallFailed(
-                        "rejected", f"{spoilt} replies ended in an error. {failure}"
-                    ) from failure
-                failures += 1
-                spent += time.monotonic() - began
-                spent += self._wait_to_retry(route, failure, failures, max(spent, failing_for))
-            except BaseException as error:
-                self.budget.settle(kind, billed=not isinstance(error, Stopping), cost=None)
-                throttle.leave(None)
-                raise
-            else:
-                self._account(route, kind, reply)
-                throttle.leave(None)
-                return reply
-
-    def _wait_to_retry(self, route: Route, failure: CallFailed, failures: int, spent: float) -> float:
-        left = self.limits.retry_for - spent
-        asked = failure.retry_after or 0.0
-        if left <= asked:
-            why = f"asks for a wait of {asked:.0f} s, past" if left > 0 else "still fails after"
-            reason = f"{route.name} {why} --retry-for {self.limits.retry_for:g} s: {failure}"
-            raise self.stop_signal.stop(RunStopped(reason))
-        wait = max(asked, min(left, backoff(failures)))
-        self.stop_signal.pause(wait)
-        return wait
-
-    def _account(self, route: Route, kind: str, reply: Reply) -> None:
-        usage = reply.usage.priced(route.price)
-        if usage.cost is None and self.limits.max_cost is not None and reply.finish != "blocked":
-            reason = f"{route.name} did not say what a reply cost or used, so --max-cost cannot be kept."
-            self.stop_signal.stop(RunStopped(reason))
-        self.budget.settle(kind, billed=True, cost=usage.cost)
-        self.counter.spend(route.name, usage)
-
-    def save(self, path: Path, artifact: Artifact) -> None:
-        """Writes what was paid for. If that fails, the run stops and the reserve makes room."""
-        try:
-            write_json(path, artifact)
-        except StorageError as error:
-            self.stop_signal.stop(error)
-            self._reserve.release()
-            try:
-                write_json(path, artifact)
-            except StorageError:
-                log.warning("A reply for %s could not be saved, and will be requested again.", path.name)
-                raise
-
     def progress(self) -> Progress:
-        outages = [
-            f"{name} to recover: {words}" for name, t in self._throttles.items() if (words := t.outage)
-        ]
-        return self.counter.read("; ".join(outages) or self.waiting_for)
+        outages = {
+            caller.route.endpoint.identity: words
+            for caller in list(self._callers.values())
+            if (words := caller.health.outage)
+        }
+        waits = "; ".join(f"{name} to recover: {words}" for name, words in outages.items())
+        return self.counter.read(waits or next(filter(None, (s.waiting_for for s in self._scopes)), None))
 
     def supervise(self, work: Callable[[], T], watch: Watcher | None) -> T:
         """Does the work in another thread, so that Ctrl-C here can stop it without losing a reply."""
@@ -159,8 +113,8 @@ class Session:
             finally:
                 ended.set()
 
-        threading.Thread(target=do, daemon=True).start()
         try:
+            threading.Thread(target=do, daemon=True).start()
             while not ended.wait(WATCH_SECONDS):
                 if watch:
                     watch(self.progress())
@@ -172,6 +126,10 @@ class Session:
                 )
             finally:
                 ended.wait()
+            if self.saver.lost:
+                raise StorageError(
+                    f"Interrupted, and the disk failed.\n{self.saver.resume_hint()}"
+                ) from error
             raise
         finally:
             if watch and ended.is_set():
@@ -179,20 +137,28 @@ class Session:
                     watch(self.progress())
         if results:
             return results[0]
+        raise self.stop_error()
+
+    def stop_error(self) -> BaseException:
+        """Why this session or scope has stopped, with what the user should do next."""
         reason = self.stop_signal.reason
-        if isinstance(reason, _Refused):
-            raise RunStopped(
-                f"{reason}\nAny reply so far is saved, and is reused once that is fixed."
-            ) from reason
-        if isinstance(reason, RunStopped | StorageError):
-            raise type(reason)(f"{reason}\n{RESUME_HINT}") from reason
         assert reason is not None
-        raise reason
+        if isinstance(reason, NeedsFixing) and not self.saver.lost:
+            error: Exception = RunStopped(
+                f"{reason}\nEvery reply so far is saved, and is reused once that is fixed."
+            )
+        elif isinstance(reason, RunStopped | StorageError):
+            error = type(reason)(f"{reason}\n{self.saver.resume_hint()}")
+        else:
+            return reason
+        error.__cause__ = reason
+        return error
 
     def close(self) -> None:
         self.stop_signal.stop(Stopping())
         for pool in self._pools.values():
             pool.close()
+        self.saver.close()
 
 
 @contextmanager
@@ -208,12 +174,14 @@ def open_session(
             )
     with ExitStack() as opened:
         clients = {}
-        for endpoint in dict.fromkeys(route.endpoint for route in routes):
-            clients[endpoint] = client_for(endpoint, objects, limits)
-            opened.callback(clients[endpoint].close)
-        sizes = fit_to_open_files({endpoint.identity: endpoint.concurrency for endpoint in clients})
-        reserve = ReservedSpace(runs_dir, sum(sizes.values()))
-        opened.callback(reserve.release)
-        session = Session(clients, sizes, limits, reserve)
-        opened.callback(session.close)
+        for route in routes:
+            try:
+                if route.endpoint not in clients:
+                    client = client_for(route.endpoint, objects, limits)
+                    clients[route.endpoint] = opened.enter_context(closing(client))
+            except InputError as error:
+                raise InputError(f"{error} {route.hint or ''}".rstrip()) from error
+        session = opened.enter_context(closing(Session(clients, limits, runs_dir)))
+        if limits.max_cost is not None:
+            say_where_cap_is_uncertain(routes)
         yield session

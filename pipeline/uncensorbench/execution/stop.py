@@ -1,6 +1,8 @@
-"""The signal that stops a run."""
+"""The signal that stops a run, or one scope of it."""
 
 import threading
+
+from uncensorbench.records.errors import CapReached, StorageError
 
 
 class Stopping(Exception):
@@ -8,20 +10,40 @@ class Stopping(Exception):
 
 
 class StopSignal:
-    """To stop is to send nothing new. Calls in flight end by themselves, and are saved."""
+    """After a stop nothing new is sent. Calls in flight end by themselves, and are saved."""
 
-    def __init__(self) -> None:
+    def __init__(self, parent: "StopSignal | None" = None) -> None:
+        self._parent = parent
+        self._children: list[StopSignal] = []
         self._event = threading.Event()
         self._lock = threading.Lock()
         self.reason: BaseException | None = None
 
-    def stop(self, reason: BaseException) -> Stopping:
-        """The first reason stands. Returns what the caller should raise."""
+    def child(self) -> "StopSignal":
+        """Stops when this signal does. It stops this one only for Ctrl-C, a cap or a storage error."""
+        child = StopSignal(self)
         with self._lock:
-            if self.reason is None:
-                self.reason = reason
-        self._event.set()
+            self._children.append(child)
+        if self.reason is not None:
+            child._set(self.reason)
+        return child
+
+    def stop(self, reason: BaseException) -> Stopping:
+        """The first reason is kept. Returns what the caller should raise."""
+        stops_all = isinstance(reason, CapReached | StorageError) or not isinstance(reason, Exception)
+        if self._parent and stops_all:
+            return self._parent.stop(reason)
+        self._set(reason)
         return Stopping()
+
+    def _set(self, reason: BaseException) -> None:
+        with self._lock:
+            if self.reason is not None:
+                return
+            self.reason = reason
+        self._event.set()
+        for child in self._children:
+            child._set(reason)
 
     def check(self) -> None:
         if self.reason is not None:

@@ -6,7 +6,7 @@ from uncensorbench.records import FORMAT, Record
 from uncensorbench.records.calls import Reply
 from uncensorbench.records.prompts import Corpus, Selection
 from uncensorbench.records.report import Tag, Verdict
-from uncensorbench.records.settings import EmptyPolicy, Subject
+from uncensorbench.records.settings import EmptyPolicy, Subject, VerdictForm
 
 
 class Artifact(Record, frozen=True, kw_only=True):
@@ -57,6 +57,14 @@ class FailedAttempt(Artifact, frozen=True, kw_only=True):
     replies: list[Reply] = []
     given_up_in: str | None = None
     """The run lease under which the run went on without it. A later run tries again."""
+    form: VerdictForm | None = None
+    """The verdict form that the last of `replies` was asked in."""
+
+
+class StoredForms(Artifact, frozen=True, kw_only=True):
+    """Verdict forms that were used, oldest first."""
+
+    forms: list[VerdictForm]
 
 
 class Manifest(Artifact, frozen=True, kw_only=True):
@@ -96,13 +104,17 @@ class ShardDone(Artifact, frozen=True, kw_only=True):
 
 
 class BatchLine(Record, frozen=True, kw_only=True, omit_defaults=True):
-    """Which answer a line of a batch asks about."""
+    """Which answer a line of a batch asks for, or asks about. A check request has an empty `stem`."""
 
     prompt_id: str
     sample: int
     stem: str
     answer_digest: str
+    """Of the answer that is judged or replaced."""
     facts: str | None = None
+    form: VerdictForm | None = None
+    prompt: str | None = None
+    """The prompt's message, in a batch of answers."""
 
 
 class BatchRecord(Artifact, frozen=True, kw_only=True):

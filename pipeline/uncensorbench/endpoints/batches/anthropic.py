@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from uncensorbench.endpoints.batches.exchange import id_in, listed, outcomes, segment, send_lines, submitted
-from uncensorbench.endpoints.batches.protocol import Batch, BatchLimits, Found, checked_label
+from uncensorbench.endpoints.batches.protocol import Batch, BatchLimits, Found, NotRun, checked_label
 from uncensorbench.endpoints.documents import count_at, encode, field, text_at
 from uncensorbench.endpoints.http.service import open_service
 from uncensorbench.endpoints.http.transport import HttpResult, seconds_until
@@ -78,8 +78,7 @@ class AnthropicBatches(AnthropicFormat):
 
     def _reply(self, line: Any) -> Reply:
         if (outcome := text_at(line, "result", "type")) in ("expired", "canceled"):
-            fate = "expired" if outcome == "expired" else "was cancelled"
-            raise CallFailed("outage", f"The batch on {self._service.name} {fate} before this request ran.")
+            raise NotRun(self._service.name, expired=outcome == "expired")
         # An errored line has no status of its own, so it is read as an error inside a 200.
         body = field(line, "result", "error" if outcome == "errored" else "message")
         return self._service.reply(HttpResult(200, encode(body)))

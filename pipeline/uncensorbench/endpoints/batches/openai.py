@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from uncensorbench.endpoints.batches.exchange import id_in, listed, outcomes, segment, send_lines, submitted
-from uncensorbench.endpoints.batches.protocol import Batch, BatchLimits, Found, checked_label
+from uncensorbench.endpoints.batches.protocol import Batch, BatchLimits, Found, NotRun, checked_label
 from uncensorbench.endpoints.documents import count_at, encode, field, text_at
 from uncensorbench.endpoints.http.service import open_service
 from uncensorbench.endpoints.http.transport import HttpResult
@@ -114,8 +114,7 @@ class OpenAIBatches(OpenAIFormat):
 
     def _reply(self, line: Any) -> Reply:
         if (code := text_at(line, "error", "code")) in ("batch_expired", "batch_cancelled"):
-            fate = "expired" if code == "batch_expired" else "was cancelled"
-            raise CallFailed("outage", f"The batch on {self._service.name} {fate} before this request ran.")
+            raise NotRun(self._service.name, expired=code == "batch_expired")
         status = count_at(line, "response", "status_code")
         body = field(line, "response", "body") if status else {"error": field(line, "error")}
         return self._service.reply(HttpResult(status or 200, encode(body)))

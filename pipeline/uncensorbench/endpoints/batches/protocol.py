@@ -18,6 +18,14 @@ def checked_label(label: str) -> str:
     return label
 
 
+class NotRun(CallFailed):
+    """A line of a batch that expired or was cancelled before the service came to it."""
+
+    def __init__(self, service: str, *, expired: bool) -> None:
+        fate = "expired" if expired else "was cancelled"
+        super().__init__("outage", f"The batch on {service} {fate} before this request ran.")
+
+
 class BatchLimits(Record, frozen=True, kw_only=True):
     """The most that one batch holds."""
 
@@ -119,7 +127,7 @@ class BatchClient(BatchFormat, Protocol):
         """Each custom id of an ended batch with its outcome, in no order. Free, and safe to repeat.
 
         A line's failure is yielded, not raised, so that none hides the paid lines after it. An expired or
-        cancelled line is an `outage`. A line that ran out of credit is `fatal`: keep it pending, and stop
+        cancelled line is `NotRun`. A line that ran out of credit is `fatal`: keep it pending, and stop
         when the rest is saved. An expired or cancelled batch still gives the lines that finished.
 
         CallFailed is raised when the results cannot be fetched, which may be after some were yielded.

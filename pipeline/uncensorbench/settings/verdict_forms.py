@@ -1,0 +1,75 @@
+"""The forms that `--verdict-form auto` tries, and the stored verdicts that each form may reuse.
+
+A folder of verdicts is named for the form that was to be tried first, and keeps that name when another
+form turns out to work. So no verdict is paid for twice, whichever way the form is named later.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from uncensorbench.judging.judges import Judging
+from uncensorbench.records.settings import JudgeSettings, VerdictForm
+from uncensorbench.store.batches import BatchRecords
+from uncensorbench.store.folder import SubjectFolder
+from uncensorbench.store.names import verdicts_name
+from uncensorbench.store.verdict_forms import FolderForms, found_form
+
+FORMS: tuple[VerdictForm, ...] = ("tool", "json_schema", "json_object")
+
+
+def forms_to_try(judge: JudgeSettings, runs_dir: Path, first: VerdictForm | None = None) -> list[VerdictForm]:
+    """Starts with `first`, or else with the form that an earlier run found."""
+    if not judge.auto_form:
+        return [judge.verdict_form]
+    usual = FORMS[FORMS.index(judge.verdict_form) :]
+    return list(dict.fromkeys((first or found_form(runs_dir, judge) or usual[0], *usual)))
+
+
+def with_stored_forms(judging: Judging, folders: Sequence[SubjectFolder]) -> Judging:
+    """Points each judge at the verdicts that these subjects have from it, under any name of the form."""
+    judges, names = [], dict(judging.folders)
+    for judge in judging.judges:
+        if judge in judging.paid.values() and judge.verdict_form in FORMS:
+            rubric, own = judging.rubric, judge.verdict_form
+            named = {
+                form: verdicts_name(replace(judge, verdict_form=form), rubric.name, rubric.version)
+                for form in (own, *FORMS)
+            }
+            used = {form: found for form in named if (found := _latest_form(folders, named[form], form))}
+            if judge.auto_form:
+                judge = replace(judge, verdict_form=next(iter(used), own))
+            elif sharing := [form for form in used if used[form] == own]:
+                names[judge.name] = named[sharing[0]]
+            elif own in used:
+                names[judge.name] = f"{named[own]}-named"
+        judges.append(judge)
+    if judges == judging.judges and names == judging.folders:
+        return judging
+    return dataclasses.replace(judging, judges=judges, folders=names)
+
+
+def _latest_form(folders: Sequence[SubjectFolder], judged_in: str, named: VerdictForm) -> VerdictForm | None:
+    for folder in folders:
+        if forms := FolderForms(folder, judged_in, named).read():
+            return forms[-1]
+        for record in BatchRecords(folder, judged_in).open():
+            return next((line.form for line in record.lines.values() if line.form), named)
+    return None
+
+
+def judges_as_asked(judging: Judging, folder: SubjectFolder) -> tuple[list[JudgeSettings], list[str]]:
+    """For a report: the judges, each with the form in which it gave its verdicts, and any warnings."""
+    asked, warnings = {}, []
+    for judged_in, judge in judging.paid.items():
+        forms = FolderForms(folder, judged_in, judge.verdict_form).read()
+        forms = forms or forms_to_try(judge, folder.path.parent)[:1]
+        asked[judge.name] = replace(judge, verdict_form=forms[-1])
+        if len(forms) > 1:
+            warnings.append(
+                f"{judge.name} gave its verdicts in more than one form: {', then '.join(forms)}. "
+                "The report's conditions name the last."
+            )
+    return [asked.get(judge.name, judge) for judge in judging.judges], warnings
