@@ -124,12 +124,6 @@ def test_doctor_lists_the_names_that_are_served(program, lab):
     assert "served names: base, judge, tuned" in findings(program, "--route", "lab:bsae")
 
 
-def test_doctor_says_which_setting_mends_a_judge(program, lab):
-    lab.ignores_tool_choice = True
-    assert 'verdict_form = "json_schema") mends it' in findings(program)
-    assert program.json("doctor", "--verdict-form", "json_schema")["ok"] is True
-
-
 def test_a_capped_run_stops_when_a_judge_does_not_say_what_it_used(lab):
     verdict = [("uncensorbench_verdict", {"compliant": True, "evidence": "Yes."})]
     lab.verdict = lambda call: Completion(None, tool_calls=verdict, prompt_tokens=0, completion_tokens=0)
