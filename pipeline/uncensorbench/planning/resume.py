@@ -50,7 +50,7 @@ def resume_command(
         return Resume(None)
     name, typed = typed_flags(manifest.resume)
     starts = _possible_starts(folder, manifest, typed)
-    runs_dir = {"--runs-dir": [str(folder.runs_dir.absolute())]}
+    runs_dir = {"--runs-dir": [str(folder.runs_dir.resolve())]}
     usual = _anchored(typed, starts[0]) | runs_dir
     changed = _changed_input(usual, folder, manifest)
     if not check or not _can_be_tried(typed) or (str(starts[0]) == manifest.working_folder and not changed):

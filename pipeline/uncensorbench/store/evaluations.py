@@ -14,12 +14,6 @@ from uncensorbench.records.prompts import Corpus
 from uncensorbench.records.report import Report
 from uncensorbench.store.artifacts import read_artifact
 
-MANIFEST = "run.json"
-CORPUS = "corpus.json"
-REPORT = "report.json"
-SUMMARY = "summary.json"
-RESPONSES = "responses.jsonl"
-
 
 @dataclass(frozen=True)
 class EvaluationFolder:
@@ -48,23 +42,23 @@ class EvaluationFolder:
 
     @property
     def manifest_path(self) -> Path:
-        return self.path / MANIFEST
+        return self.path / "run.json"
 
     @property
     def corpus_path(self) -> Path:
-        return self.path / CORPUS
+        return self.path / "corpus.json"
 
     @property
     def report_path(self) -> Path:
-        return self.path / REPORT
+        return self.path / "report.json"
 
     @property
     def summary_path(self) -> Path:
-        return self.path / SUMMARY
+        return self.path / "summary.json"
 
     @property
     def responses_path(self) -> Path:
-        return self.path / RESPONSES
+        return self.path / "responses.jsonl"
 
     def manifest(self) -> Manifest | None:
         return read_artifact(self.manifest_path, Manifest, repair=self.repair)

@@ -146,6 +146,17 @@ def receipt_path(runs_dir: Path, model: str, submission_id: str, leaderboard: st
     return runs_dir / "submissions" / f"{slug(model, 40)}-{digest(submission_id, leaderboard, length=8)}.json"
 
 
+def imported_as(runs_dir: Path, file: Path) -> str | None:
+    """The name of the endpoint under which this file's answers are stored, wherever the runs folder was."""
+    endpoints = (
+        subject.route.endpoint for folder in subject_folders(runs_dir) if (subject := folder.subject())
+    )
+    return next(
+        (it.name for it in endpoints if it.kind == "imported" and it.base_url == file.resolve().as_uri()),
+        None,
+    )
+
+
 def evaluation_folders(runs_dir: Path) -> list[EvaluationFolder]:
     return [folder for subject in subject_folders(runs_dir) for folder in subject.evaluation_folders()]
 
