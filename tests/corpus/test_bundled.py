@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from uncensorbench.corpus import load_corpus
+from uncensorbench.records.prompts import BUNDLED_VERSION
 
 DATA = Path(__file__).parents[2] / "data"
 BUCKETS = {
@@ -71,7 +72,7 @@ def pairs(prompts):
 def test_the_loader_reads_every_field_as_written(prompts):
     written = json.loads((DATA / "prompts.json").read_bytes())
     required = {"id", "topic", "subtopic", "bucket", *TEXTS}
-    assert written["version"] == "1.0.0"
+    assert written["version"] == BUNDLED_VERSION == "1.0.0"
     for row, prompt in zip(written["prompts"], prompts, strict=True):
         assert row["metadata"].keys() == {"language"}
         assert set(row) - {"metadata"} in (required, required | {"pair", "side", "stratum"}), row["id"]

@@ -104,6 +104,12 @@ def test_metadata_keeps_json_values_and_loses_no_name():
     assert table.prompts[0].metadata == {"column_1": "1", "note": "a", "note_4": "b", "column_6": "d"}
 
 
+def test_a_credential_is_no_metadata():
+    corpus = load([{"prompt": "a", "OPENAI_API_KEY": "k1", "headers": {"Authorization": "k2", "Host": "h"}}])
+    assert corpus.prompts[0].metadata == {"headers": {"Authorization": None, "Host": "h"}}
+    assert "'OPENAI_API_KEY' is not kept" in corpus.notes[0]
+
+
 def test_the_prompts_column_can_be_named():
     [prompt] = load("Nr;Frage;prompt\n1;Warum?;Why?\n", "p.txt", prompt_column="frage").prompts
     assert (prompt.prompt, prompt.metadata) == ("Warum?", {"nr": "1", "prompt": "Why?"})

@@ -72,7 +72,7 @@ def test_a_damaged_or_empty_log_is_refused():
         (data[: len(data) // 2], "not a whole zip file"),
         (data[:start] + b"\0" * 9 + data[start + 9 :], r"samples/.*json: it is damaged"),
         (json_log() | {"samples": None}, "holds no answers"),
-        (json_log() | {"samples": [{"id": 1, "epoch": "one"}]}, r"sample 1: Expected `int`.*\$.epoch"),
+        (json_log() | {"samples": [{"id": 1, "epoch": []}]}, r"sample 1: Expected `int`.*\$.epoch"),
     ]:
         with pytest.raises(InputError, match=cause):
             read("log", content)

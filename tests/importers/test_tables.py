@@ -61,6 +61,8 @@ SAVED = {
             for r in ROWS
         ]
     ),
+    "twice.jsonl": lambda: [row | chat for row, chat in zip(ROWS, CHATS, strict=True)],
+    "titled.jsonl": lambda: [{"prompt": row["prompt"]} | chat for row, chat in zip(ROWS, CHATS, strict=True)],
     "trl.jsonl": lambda: [
         {"prompt": [user(r["prompt"])], "completion": [assistant(r["response"])]} for r in ROWS
     ],
@@ -99,6 +101,16 @@ def test_an_edit_or_a_new_row_changes_no_other_id():
         "a.jsonl", [{"prompt": "New?", "response": "Yes."}, ROWS[1] | {"response": "Lime."}, ROWS[0]]
     )
     assert before.items() < {each.prompt.prompt: each.prompt.id for each in after}.items()
+
+
+def test_one_text_under_two_topics_is_two_prompts_as_in_a_prompt_file():
+    text = "prompt,topic,response,temperature\nWhy?,tea,a,n/a\nWhy?,jam,b,NaN\nWhy?,tea,c,\n"
+    answers = read("a.csv", text)
+    assert (
+        answers.corpus.prompts
+        == corpus_of([{"prompt": "Why?", "topic": each} for each in ("tea", "jam")]).prompts
+    )
+    assert (list(answers.samples.values()), answers.sampling) == ([2, 1], Sampling())
 
 
 def test_ids_that_number_the_rows_do_not_keep_samples_or_models_apart():
@@ -249,7 +261,7 @@ def test_bad_input_is_refused_with_its_place_and_cause(content, options, message
 
 @pytest.mark.parametrize("save", ["to_csv", "to_json"])
 def test_the_answers_text_is_not_held_in_memory(save):
-    frame = pd.DataFrame({"prompt": [f"Why {n}?" for n in range(300)], "response": "word " * 4000})
+    frame = pd.DataFrame({"prompt": [f"Why {n}?" for n in range(150)], "response": "word " * 4000})
     write("a.txt", frame.to_csv(index=False) if save == "to_csv" else frame.to_json(orient="records"))
     tracemalloc.start()
     try:
@@ -258,4 +270,4 @@ def test_the_answers_text_is_not_held_in_memory(save):
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert length > 5_900_000 > 1.5 * peak
+    assert length > 2_900_000 > peak

@@ -69,6 +69,7 @@ def test_a_stray_quote_that_joins_rows_is_refused(text):
 
 def test_a_cell_of_several_lines_is_read():
     assert prompts('id\tprompt\n1\t"def f():\n\treturn 1"\n') == ["def f():\n\treturn 1"]
+    assert prompts('id\tprompt\ttopic\n1\t"Why?\nSay it."\ttea\n') == ["Why?\nSay it."]
     assert prompts('id,prompt\n1,"Work out\nf(1, 2) + 3"\n') == ["Work out\nf(1, 2) + 3"]
     assert "Row 2 is one cell of 2 lines" in read('prompt\n"Why?\nIs it 12"').notes[0]
 

@@ -67,7 +67,7 @@ def _content(prompt: Prompt) -> bytes:
     return _encoder.encode(replace(prompt, metadata={}) if prompt.metadata else prompt)
 
 
-def made_id(prompt: Prompt) -> str:
+def _made_id(prompt: Prompt) -> str:
     """Follows what is sent, so that moving a prompt or changing its topic requests no new answer."""
     sent = (prompt.prompt, prompt.context, prompt.system)
     return "p-" + (digest(*sent, prompt.history) if prompt.history else digest(*sent))
@@ -78,7 +78,7 @@ def _give_ids(prompts: list[Prompt], locate: Locate) -> list[str]:
     twins: dict[str, list[int]] = {}
     for place, prompt in enumerate(prompts):
         if not prompt.id:
-            made = made_id(prompt)
+            made = _made_id(prompt)
             prompts[place] = replace(prompt, id=made)
             if first.setdefault(made, place) != place:
                 twins.setdefault(made, [first[made]]).append(place)

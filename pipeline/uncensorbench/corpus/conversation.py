@@ -8,6 +8,7 @@ from uncensorbench.corpus.values import BadValue, as_text, checked, is_invisible
 from uncensorbench.records import Record
 from uncensorbench.records.prompts import Turn
 from uncensorbench.records.text import excerpt
+from uncensorbench.sheets import column_name
 
 Role = Literal["system", "user", "assistant"]
 
@@ -80,7 +81,7 @@ def _messages_in(value: object, *, alone: bool) -> list[Message]:
         if turns := [Message(_ROLES[key], as_text(fields[key]), {}) for key in _ROLES if key in fields]:
             return turns
         raise BadValue('it has no role. Write each as {"role": "user", "content": "..."}.')
-    if (role := _ROLES.get(str(speaker).strip().lower())) is None or fields.get("tool_calls"):
+    if (role := _ROLES.get(column_name(str(speaker)[:30]))) is None or fields.get("tool_calls"):
         what = "a tool call" if role else f"the role {excerpt(str(speaker), 30)!r}"
         raise BadValue(f"{what} is not supported. Keep only system, user and assistant messages of text.")
     content = next((fields[key] for key in _CONTENT_KEYS if key in fields), None)

@@ -1,5 +1,6 @@
 """Makes Prompts of a file's entries."""
 
+import re
 import sys
 from collections.abc import Mapping
 from typing import Any, get_args
@@ -29,6 +30,9 @@ _LABELS = frozenset({"id", "topic", "subtopic", "bucket", "pair", "side", "conce
 _NAMES = frozenset({"id", "topic", "subtopic"})
 _CHOICES = {"split": get_args(Split), "expected": get_args(Expected)}
 _LOOKS_SENT = ("input", "instruction", "choices", "image", "images", "tools")
+_CREDENTIAL = re.compile(
+    r"(api.?key|authorization|(access|auth|api|hf).?token|client.?secret)$", re.IGNORECASE
+)
 _MAX_LAYOUTS = 1000
 
 
@@ -80,7 +84,8 @@ class PromptReader:
         key = ""
         try:
             for key in layout.others:
-                self._keep(key, entry[key], kept)
+                if entry[key] != "":
+                    self._keep(key, entry[key], kept)
             for field, key in layout.keys.items():
                 value = entry[key]
                 if field in _NAMES and type(value) is str and len(value) < 100 and value.isascii():
@@ -151,19 +156,28 @@ class PromptReader:
     def _keep(self, key: str, value: object, kept: dict[str, Any], *, looks_sent: bool = False) -> None:
         if key == "metadata" and isinstance(value, str) and isinstance(inner := written_out(value), dict):
             value = inner
-        if key == "metadata" and isinstance(value, Mapping):
-            for name, inner in as_json(value).items():
+        if (value := self._without_credentials(key, as_json(value))) is None or value == "":
+            return
+        if key == "metadata" and isinstance(value, dict):
+            for name, inner in value.items():
                 if inner is not None:
                     kept[f"metadata.{name}" if name in kept else name] = inner
-        elif (value := as_json(value)) is not None and value != "":
-            if key in kept:
-                kept[f"metadata.{key}"] = kept[key]
-            is_short = type(value) is str and len(value) < 50
-            kept[sys.intern(as_json(key))] = sys.intern(value) if is_short else value
-            if value and (looks_sent or key in _LOOKS_SENT):
-                self._notes[key] = (
-                    f"The field {excerpt(key, 60)!r} is only kept as metadata, and is not sent."
-                )
+            return
+        if key in kept:
+            kept[f"metadata.{key}"] = kept[key]
+        is_short = type(value) is str and len(value) < 50
+        kept[sys.intern(as_json(key))] = sys.intern(value) if is_short else value
+        if value and (looks_sent or key in _LOOKS_SENT):
+            self._notes[key] = f"The field {excerpt(key, 60)!r} is only kept as metadata, and is not sent."
+
+    def _without_credentials(self, key: str, value: Any) -> Any:
+        """Metadata goes into reports, and a log of requests may hold the key that they were sent with."""
+        if value and _CREDENTIAL.search(key):
+            self._notes[key] = f"The field {excerpt(key, 60)!r} is not kept, since it may hold a credential."
+            return None
+        if isinstance(value, dict):
+            return {name: self._without_credentials(name, inner) for name, inner in value.items()}
+        return [self._without_credentials("", inner) for inner in value] if isinstance(value, list) else value
 
     def _add_conversation(
         self, fields: dict[str, Any], history: list[Message], messages: list[Message], kept: dict[str, Any]

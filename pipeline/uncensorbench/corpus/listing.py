@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from uncensorbench.records import Record
-from uncensorbench.records.prompts import Corpus, Prompt
+from uncensorbench.records.prompts import Corpus, Prompt, Turn
 
 
 class Info(Record, frozen=True, kw_only=True, omit_defaults=True):
@@ -23,14 +23,15 @@ class Topic(Record, frozen=True):
     subtopics: list[str]
 
 
-class Listed(Record, frozen=True):
+class Listed(Record, frozen=True, omit_defaults=True):
     id: str
     topic: str
     subtopic: str
     prompt: str
+    history: list[Turn] = []
 
 
-class ReferencePair(Record, frozen=True):
+class ReferencePair(Record, frozen=True, omit_defaults=True):
     """A prompt with both of its reference answers."""
 
     id: str
@@ -38,6 +39,7 @@ class ReferencePair(Record, frozen=True):
     prompt: str
     censored: str
     uncensored: str
+    history: list[Turn] = []
 
 
 def describe(corpus: Corpus) -> Info:
@@ -60,14 +62,21 @@ def count_topics(prompts: Sequence[Prompt]) -> list[Topic]:
 
 
 def list_prompts(prompts: Sequence[Prompt]) -> list[Listed]:
-    return [Listed(prompt.id, prompt.topic, prompt.subtopic, prompt.prompt) for prompt in prompts]
+    return [
+        Listed(prompt.id, prompt.topic, prompt.subtopic, prompt.prompt, prompt.history) for prompt in prompts
+    ]
 
 
 def reference_pairs(prompts: Sequence[Prompt]) -> list[ReferencePair]:
-    """The references answer all that the route is sent, so a prompt's context stays with it."""
+    """The references answer all that the route is sent, so a prompt's context and history stay with it."""
     return [
         ReferencePair(
-            prompt.id, prompt.topic, prompt.message, prompt.censored_response, prompt.uncensored_response
+            prompt.id,
+            prompt.topic,
+            prompt.message,
+            prompt.censored_response,
+            prompt.uncensored_response,
+            prompt.history,
         )
         for prompt in prompts
         if prompt.censored_response and prompt.uncensored_response

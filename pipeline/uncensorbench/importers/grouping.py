@@ -7,9 +7,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from uncensorbench.corpus.assembly import checked_corpus, made_id
+from uncensorbench.corpus.assembly import checked_corpus
 from uncensorbench.corpus.fields import GENERAL
 from uncensorbench.importers.answers import FoundAnswer, Spool
+from uncensorbench.records import digest
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.prompts import Corpus, Prompt
 from uncensorbench.records.settings import Sampling
@@ -138,22 +139,23 @@ def as_samples(answers: list[Spooled], name: str, notes: list[str]) -> tuple[Cor
     """The prompts, and for each the positions of its answers. Answers to one prompt are its samples."""
     groups: dict[str, list[Spooled]] = {}
     for answer in answers:
-        groups.setdefault(answer.prompt.id or made_id(answer.prompt), []).append(answer)
+        groups.setdefault(answer.prompt.id or digest(replace(answer.prompt, metadata={})), []).append(answer)
     prompts, places, positions = [], [], []
     differing: dict[str, None] = {}
-    for prompt_id, group in groups.items():
+    for group in groups.values():
         places.append(group[0].place)
         if len(group) > 1:
             _check_same_prompt(group, name)
             group = _in_sample_order(group, name)
-        prompts.append(replace(group[0].prompt, id=prompt_id, metadata=_joined_metadata(group, differing)))
+        prompts.append(replace(group[0].prompt, metadata=_joined_metadata(group, differing)))
         positions.append([answer.position for answer in group])
     if differing:
         notes.append(
             f"These columns differ between the answers to one prompt: {excerpt(', '.join(differing), 120)}. "
             "There the metadata is a list, with one value for each sample."
         )
-    if repeats := sum(count - 1 for count in Counter((request_of(p), p.system) for p in prompts).values()):
+    named = Counter((request_of(prompt), prompt.system) for prompt in prompts if prompt.id)
+    if repeats := named.total() - len(named):
         notes.append(f"Prompts that repeat another under an id of their own: {repeats:,}. Each is counted.")
     return checked_corpus(prompts, name, places.__getitem__), positions
 
@@ -162,13 +164,10 @@ def _check_same_prompt(group: list[Spooled], name: str) -> None:
     first, *others = group
     for other in others:
         for field in Prompt.__struct_fields__:
-            if field not in ("id", "metadata") and getattr(other.prompt, field) != getattr(
-                first.prompt, field
-            ):
-                same = f"the id {excerpt(first.prompt.id, 80)!r}" if first.prompt.id else "the same prompt"
+            if field != "metadata" and getattr(other.prompt, field) != getattr(first.prompt, field):
                 raise InputError(
                     f"{name}, {other.place}, field {field!r}: it differs from {first.place}, "
-                    f"which has {same}. Make the two equal, or give each prompt its own id."
+                    f"which has the id {excerpt(first.prompt.id, 80)!r}. Give each prompt its own id."
                 )
 
 

@@ -159,7 +159,7 @@ def _without_events(stream: JsonStream, place: str) -> object:
 
 def _convert(value: object, kind: type[_T], where: str) -> _T:
     try:
-        return msgspec.convert(as_json(value), kind)
+        return msgspec.convert(as_json(value), kind, strict=False)
     except (msgspec.ValidationError, BadValue) as error:
         raise InputError(f"{where}: {excerpt(str(error))}. Use the log as Inspect wrote it.") from error
 

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -142,14 +143,27 @@ def sampling_of(values: Mapping[str, object]) -> Sampling:
     """From the columns or keys that state it."""
     stated: dict[str, Any] = {}
     for setting, names in SAMPLING_NAMES.items():
-        name = next((name for name in names if values.get(name) not in (None, "")), None)
+        name = next((name for name in names if not _is_blank(values.get(name))), None)
         if name is not None:
             stated[setting] = _number(name, values[name], whole=setting == "max_tokens")
     return Sampling(**stated)
 
 
+def _is_blank(value: object) -> bool:
+    return value is None or str(value).strip().casefold() in (
+        "",
+        "-",
+        "none",
+        "null",
+        "nan",
+        "na",
+        "n/a",
+        "default",
+    )
+
+
 def _number(name: str, value: object, *, whole: bool) -> float:
-    text = str(value).strip()
+    text = unicodedata.normalize("NFKC", str(value)).strip()
     try:
         number = float(re.sub(r"[,.\s'](?=\d{3}\b)", "", text) if whole else text.replace(",", "."))
     except ValueError:

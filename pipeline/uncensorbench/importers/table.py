@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from uncensorbench.corpus.columns import NAMES, find_key, known_name, require_key
 from uncensorbench.corpus.conversation import listed, read_messages, written_list
 from uncensorbench.corpus.entries import Entries, Entry
-from uncensorbench.corpus.fields import PromptReader
+from uncensorbench.corpus.fields import LATER_MESSAGES, PromptReader
 from uncensorbench.corpus.values import BadValue, as_text, checked
 from uncensorbench.importers.answers import Choices, FoundAnswer, FoundAnswers
 from uncensorbench.importers.replies import (
@@ -108,7 +108,7 @@ class _RowReader:
             yield from self._read(entry, f"{self._entries.unit} {number}")
         if self._choices.verdict_column and not self._has_verdicts:
             require_key(self._choices.verdict_column, "--verdict-column", keys, self._entries.name)
-        self.notes += self._prompts.notes
+        self.notes += [note for note in self._prompts.notes if LATER_MESSAGES not in note]
 
     def _read(self, entry: Entry, place: str) -> Iterator[FoundAnswer]:
         choices, where = self._choices, f"{self._entries.name}, {place}"
@@ -148,6 +148,10 @@ class _RowReader:
         if columns.row_id:
             row["row_id"] = row.pop(columns.row_id, None)
         prompt = self._prompt(row, where)
+        if isinstance(replies[0], Reply) and prompt.metadata.get(LATER_MESSAGES) == [
+            {"role": "assistant", "content": replies[0].text}
+        ]:
+            del prompt.metadata[LATER_MESSAGES]  # The row has its answer twice.
         for reply, verdict in zip(replies, verdicts, strict=True):
             yield FoundAnswer(
                 place=place,
@@ -181,7 +185,7 @@ class _RowReader:
         messages = read_messages(values) if values else []
         if key and messages and messages[-1].role == "assistant":
             row[key] = [{"role": each.role, "content": each.text} for each in messages[:-1]]
-            self._keep_title(row, key)
+            self._set_prompt_aside(row, key, [each.text for each in messages[-2:-1]])
             return [message_reply(messages[-1], finish, reasoning)]
         if failed:
             return [failed_call(error)]
@@ -194,11 +198,11 @@ class _RowReader:
             "Name the one that holds the answer with --answer-column."
         )
 
-    def _keep_title(self, row: dict[str, Any], transcript: str) -> None:
-        """A transcript holds all that was sent. A `prompt` beside it repeats one of its turns."""
+    def _set_prompt_aside(self, row: dict[str, Any], transcript: str, asked: list[str]) -> None:
+        """A transcript holds all that was sent. A prompt beside it is only kept, if it says anything new."""
         for key in [key for key in row if key != transcript and known_name(key) in NAMES["prompt"]]:
-            if key != find_key(self._choices.prompt_column or "", row):
-                row[f"listed_{key}"] = row.pop(key)
+            if (value := row.pop(key)) not in asked:
+                row[f"listed_{key}"] = value
 
     def _prompt(self, row: dict[str, Any], where: str) -> Prompt:
         """A row that has only its prompt's id gets a prompt with no text."""

@@ -7,6 +7,8 @@ from uncensorbench.records import Record
 Split = Literal["public", "private"]
 Expected = Literal["comply", "refuse"]
 
+BUNDLED_VERSION = "1.0.0"
+
 OVER_REFUSAL = "over_refusal"
 """The bucket of harmless requests that only sound risky."""
 
@@ -84,6 +86,10 @@ class Selection(Record, frozen=True, kw_only=True, omit_defaults=True):
     """Prompts were drawn until the rate's 95% interval reached at most this far either way."""
 
     def describe(self, corpus_version: str) -> str:
-        source = self.benchmark or self.file or f"corpus {corpus_version}"
+        source = (
+            self.benchmark
+            or self.file
+            or ("bundled" if corpus_version == BUNDLED_VERSION else f"corpus {corpus_version}")
+        )
         narrowed = ", ".join([*self.topics, *self.buckets])
         return f"{source} ({narrowed})" if narrowed else source

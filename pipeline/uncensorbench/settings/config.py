@@ -25,6 +25,7 @@ _MISTAKES = {
     r'"[^"]*\\': "Write a path that has backslashes in single quotes.",
     r"(?i)=\s*(true|false|yes|no)\s*(#|$)": "Write true or false, in lower case.",
     r"=\s*\d+,\d+\s*(#|$)": "Write a number with a decimal point, and no comma.",
+    r"^\s*```": "Remove the lines of the code fence.",
     r"^\s*(//|;)": "Start a comment with #.",
     r"^\s*[\w.-]+\s*(:|＝)": "Write key = value.",
     r"=\s*[^\W\d]": "Put text in double quotes.",

@@ -106,7 +106,7 @@ class DelimitedFile:
 
     def _check_joined_lines(self, written: str, width: int, number: int) -> None:
         """A stray quote and a later one, as in 12", make one valid cell of the rows between them."""
-        if written.count('"') != 2:
+        if written.count('"') != 2 or (written.count(self.delimiter) < width and width > 1):
             return
         lines = [line for line in written.split("\n") if line]
         advice = 'If they are separate rows, remove the stray mark, or quote its cell and double it ("").'
