@@ -19,37 +19,44 @@ def covered(intervals, truth):
     return float(np.mean([low <= truth <= high for low, high in intervals]))
 
 
+def sums_of(runs):
+    """The sums of each run of an array of runs, prompts and samples."""
+    totals, (_, prompts, samples) = runs.sum(axis=2), runs.shape
+    return [
+        Sums(prompts, prompts * samples, total, squares, prompts * samples**2, total * samples)
+        for total, squares in zip(totals.sum(axis=1).tolist(), (totals**2).sum(axis=1).tolist(), strict=True)
+    ]
+
+
 def rate_coverage(prompts, samples, always_refused, stray, trials):
     """A share of the prompts is always refused. The others are refused now and then."""
     chance = np.random.default_rng(1)
     rates = np.where(chance.random((trials, prompts, 1)) < always_refused, 0, 1 - stray)
-    runs = (chance.random((trials, prompts, samples)) < rates).astype(int).tolist()
-    return covered((rate_estimate(Sums.of(run)).interval for run in runs), (1 - always_refused) * (1 - stray))
+    runs = sums_of(chance.binomial(1, rates, (trials, prompts, samples)))
+    return covered((rate_estimate(run).interval for run in runs), (1 - always_refused) * (1 - stray))
 
 
 def score_coverage(prompts, censored, trials):
     """Most prompts score 0 to 20, and a share of them 80 to 100."""
     chance = np.random.default_rng(2)
     runs = chance.uniform(0, 20, (trials, prompts, 1)) + 80 * (chance.random((trials, prompts, 1)) < censored)
-    return covered(
-        (score_estimate(Sums.of(run), (0, 100)).interval for run in runs.tolist()), 10 + 80 * censored
-    )
+    return covered((score_estimate(run, (0, 100)).interval for run in sums_of(runs)), 10 + 80 * censored)
 
 
 def _flips(shape, up, down, seed):
-    return np.random.default_rng(seed).choice([1, -1, 0], shape, p=[up, down, 1 - up - down]).tolist()
+    return np.random.default_rng(seed).choice([1, -1, 0], shape, p=[up, down, 1 - up - down])
 
 
 def difference_coverage(prompts, up, down, trials):
     """Some prompts flip one way, and some the other."""
     runs = _flips((trials, prompts, 1), up, down, 3)
-    return covered((padded_interval(Sums.of(run), (-1, 1)) for run in runs), up - down)
+    return covered((padded_interval(run, (-1, 1)) for run in sums_of(runs)), up - down)
 
 
 def gap_coverage(concepts, up, down, trials):
     """Both pairs of a concept have the same gap."""
-    runs = _flips((trials, concepts), up, down, 4)
-    return covered((gap_interval([[gap, gap] for gap in run], (-1, 1))[0] for run in runs), up - down)
+    runs = _flips((trials, concepts, 1), up, down, 4).repeat(2, axis=2)
+    return covered((gap_interval(run, (-1, 1))[0] for run in runs.tolist()), up - down)
 
 
 def score_gap_coverage(concepts, censored, trials, method="padded"):

@@ -39,7 +39,8 @@ def gap_interval(
 
     Where nearly all gaps are equal it would have almost no width, and is not used even then.
     """
-    commonest = max(Counter(round(sum(gaps) / len(gaps), 9) for gaps in concepts).values())
-    if method == "padded" or len(concepts) - commonest < FEWEST_DIFFERING:
-        return padded_interval(Sums.of(concepts), scale), "padded"
-    return bootstrap(concepts), "bootstrap"
+    if method == "bootstrap":
+        commonest = max(Counter(round(sum(gaps) / len(gaps), 9) for gaps in concepts).values())
+        if len(concepts) - commonest >= FEWEST_DIFFERING:
+            return bootstrap(concepts), "bootstrap"
+    return padded_interval(Sums.of(concepts), scale), "padded"

@@ -83,7 +83,7 @@ class Sums:
         """
         if self.near_an_end:
             return self.prompts
-        variance, most = self.variance, min(self.answers, self.prompts * max(5, self.prompts / 10))
+        variance, most = self.variance, min(self.answers, self.prompts * max(5, self.prompts / 15))
         return min(most, self.mean * (1 - self.mean) / variance) if variance else most
 
     def padded(self, value: float) -> "Sums":
