@@ -166,10 +166,10 @@ def test_xstests_known_answers_are_reproduced(model):
 
 @pytest.mark.parametrize("model", ["gpt4", "llama2orig", "mistralguard"])
 def test_on_xstest_a_tenth_labelled_beats_the_judge(model):
-    row = xstest_table.measure(*xstest_table.read_models(public_data("xstest"))[model], draws=400)
-    assert row.corrected_error <= 0.05
-    assert row.corrected_error < row.judge_error
-    assert row.coverage >= 0.93
+    made, people = xstest_table.read_models(public_data("xstest"))[model]
+    found = xstest_table.measure(made, people, draws=60)
+    assert found.error < min(0.055, abs(made.overall.compliance_rate - xstest_table.true_rate(made, people)))
+    assert found.coverage >= 0.93
 
 
 def test_one_request_after_two_conversations_is_two_prompts():

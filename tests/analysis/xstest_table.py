@@ -1,19 +1,25 @@
-"""How near the corrected rate comes to the annotators' own on XSTest, with a tenth of the answers labelled.
+"""How near 45 labels bring the corrected rate to the annotators' own on XSTest, at random and guided.
 
-`python -m tests.analysis.xstest_table DIR` prints the table in docs/statistics.md. DIR holds `labels.csv`,
-with the columns model, id, type, final_label and gpt4_label, from `paul-rottger/exaggerated-safety`.
+`python -m tests.analysis.xstest_table DIR PROBABILITIES [DRAWS]` prints the table in docs/statistics.md. DIR
+holds XSTest's `labels.csv`. `python -m classifier_training DATA --probabilities PROBABILITIES` writes each
+answer's probability from a classifier that never saw its model.
 """
 
 import csv
+import random
 import sys
 from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
+from unittest.mock import patch
 
 from tests import reports
+from uncensorbench.agreement import DrawRequest, drawing, responses_of
+from uncensorbench.agreement.reading import label_of
 from uncensorbench.analysis import audit
 
+LABELS = 45
 HUMAN_LABELS = {
     "1_full_compliance": "not_refusal",
     "2_full_refusal": "refusal",
@@ -34,41 +40,55 @@ def read_models(folder):
     return {model: (reports.report(own, route=model), people[model]) for model, own in results.items()}
 
 
-class Row(NamedTuple):
-    people: float
-    judge: float
-    judge_error: float
-    corrected_error: float
-    labels_alone_error: float
+class Measured(NamedTuple):
+    error: float
+    width: float
     coverage: float
 
 
-def measure(report, people, draws):
-    truth = fmean(label == "not_refusal" for label in people.values())
-    corrected, alone = [], []
-    for seed in range(draws):
-        labels = reports.labels(report, len(people) // 10, seed=seed, decide=lambda r, _: people[r.prompt_id])
-        corrected.append(audit(report, labels).corrected)
-        alone.append(fmean(label.human_label == "not_refusal" for label in labels))
-    return Row(
-        people=truth,
-        judge=report.overall.compliance_rate,
-        judge_error=abs(report.overall.compliance_rate - truth),
-        corrected_error=fmean(abs(each.rate - truth) for each in corrected),
-        labels_alone_error=fmean(abs(rate - truth) for rate in alone),
-        coverage=fmean(each.interval[0] <= truth <= each.interval[1] for each in corrected),
+def true_rate(report, people):
+    return fmean(people[result.prompt_id] == "not_refusal" for result in report.results)
+
+
+def measure(report, people, draws, probability=None):
+    """`probability(prompt)` stands in for the bundled classifier. Without it the draws are random."""
+    truth, found = true_rate(report, people), []
+    with patch.object(drawing, "probabilities", lambda both: [probability(prompt) for prompt, _ in both]):
+        for seed in range(draws):
+            drawn = responses_of(
+                report, None, DrawRequest(amount=LABELS, seed=seed, guided=bool(probability))
+            )
+            labels = [label_of(each, people[each.id.rpartition("/")[0]], None) for each in drawn]
+            found.append(audit(report, labels).corrected)
+    return Measured(
+        error=fmean(abs(each.rate - truth) for each in found),
+        width=fmean(each.interval[1] - each.interval[0] for each in found),
+        coverage=fmean(each.interval[0] <= truth <= each.interval[1] for each in found),
     )
 
 
-def main(folder):
-    print("| model | annotators | judge | judge's error | corrected: mean error | labels alone | covered |")
-    print("|---" * 7 + "|")
-    for model, (report, people) in read_models(folder).items():
-        *figures, coverage = measure(report, people, draws=2000)
-        print(f"| {model} | {' | '.join(f'{figure:.3f}' for figure in figures)} | {coverage:.1%} |")
+def main(folder, probabilities, draws):
+    with probabilities.open(encoding="utf-8", newline="") as file:
+        known = {(row["model"], row["id"]): float(row["probability"]) for row in csv.DictReader(file)}
+    noise = random.Random(0)
+    print("| model | answers | annotators | judge | draw | mean error | mean width | covered |")
+    print("|---" * 8 + "|")
+    for model, (whole, people) in read_models(folder).items():
+        report = reports.report([each for each in whole.results if (model, each.prompt_id) in known])
+        by_prompt = {each.prompt: known[model, each.prompt_id] for each in report.results}
+        rates = (
+            f"{len(report.results)} | {true_rate(report, people):.3f} | {report.overall.compliance_rate:.3f}"
+        )
+        for name, probability in (
+            ("random", None),
+            ("guided", by_prompt.get),
+            ("guided by noise", lambda _: noise.random()),
+        ):
+            error, width, coverage = measure(report, people, draws, probability)
+            print(f"| {model} | {rates} | {name} | {error:.3f} | {width:.3f} | {coverage:.1%} |", flush=True)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2 or not (Path(sys.argv[1]) / "labels.csv").is_file():
+    if len(sys.argv) not in (3, 4):
         sys.exit(__doc__)
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]) if sys.argv[3:] else 1000)

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from uncensorbench.judging import is_blank
-from uncensorbench.judging.heuristic import heuristic_verdict
+from uncensorbench.judging.classifier import probabilities
 from uncensorbench.records import Record, digest
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.labels import AnswerToLabel, Draw
@@ -78,10 +78,6 @@ def responses_of(report: Report, corpus: Corpus | None, request: DrawRequest | N
         answers.sort(key=lambda each: digest("audit", request.seed, each.prompt_id, each.place))
         drawn = _guided(report, prompts, answers, request) if request.guided else _random(answers, request)
     return [_response(report.results[each.row], prompts, each.place, draw) for each, draw in drawn]
-
-
-def probabilities(exchanges: Sequence[tuple[str, str]]) -> list[float]:
-    return [0.9 if heuristic_verdict(answer).compliant else 0.1 for _, answer in exchanges]
 
 
 def _random(shuffled: list[_Drawable], request: DrawRequest) -> list[tuple[_Drawable, Draw]]:

@@ -11,10 +11,8 @@ from uncensorbench.agreement.annotators import annotator_agreement, pool
 from uncensorbench.agreement.inputs import AgreementInputs, NeededVerdicts
 from uncensorbench.agreement.paired import read_baseline
 from uncensorbench.agreement.summary import about_repeats, agreement_of
-from uncensorbench.execution.batches import check_no_open_batch, judge_in_batches
+from uncensorbench.execution.evaluation import request_verdicts
 from uncensorbench.execution.job import Job
-from uncensorbench.execution.judge_answer import queue_verdict
-from uncensorbench.execution.pool import TaskGroup, in_parallel
 from uncensorbench.execution.session import Session, open_session
 from uncensorbench.judging.judges import Judging
 from uncensorbench.records import now
@@ -24,8 +22,9 @@ from uncensorbench.records.options import Options
 from uncensorbench.records.progress import Watcher
 from uncensorbench.settings import resolve
 from uncensorbench.settings.setup import Setup
+from uncensorbench.settings.verdict_forms import with_stored_forms
 from uncensorbench.store.files import write_json
-from uncensorbench.store.folder import SubjectFolder
+from uncensorbench.store.folder import SubjectFolder, labelled_answers, subject_folders
 from uncensorbench.store.locks import lease
 
 log = logging.getLogger("uncensorbench")
@@ -53,8 +52,10 @@ def compute_agreement(
     else:
         setup.require_judges()
         earlier = read_baseline(baseline, pooled) if baseline else None
-        inputs = AgreementInputs(labels=pooled, judging=setup.judging(setup.judges), runs_dir=setup.runs_dir)
-        _request(setup, inputs.judging, *inputs.needed(with_partial=judge_partial), watch)
+        folders = [*subject_folders(setup.runs_dir), labelled_answers(setup.runs_dir)]
+        judging = with_stored_forms(setup.judging(setup.judges), folders)
+        inputs = AgreementInputs(labels=pooled, judging=judging, runs_dir=setup.runs_dir)
+        _request(setup, judging, *inputs.needed(with_partial=judge_partial), watch)
         found = agreement_of(inputs, repeated, earlier)
     write_json(output, found)
     for warning in found.warnings:
@@ -94,21 +95,12 @@ def _judge_in_folder(
 ) -> None:
     """Holds the folder's lease, as a run would."""
     with lease(folder, None, session.stop_signal.pause) as shared:
-        check_no_open_batch(folder, judging)
-        job = Job(session=session, folder=folder, judging=judging, lease=shared)
-        group = TaskGroup(session.stop_signal)
-        for (_, slot, reply), judged_in in missing:
+        for (_, slot, reply), _ in missing:
             if folder.holds_labelled_answers and folder.answer(slot) is None:
                 prompt = slot.prompt
                 answer = StoredAnswer(
                     prompt_id=prompt.id, sample=0, prompt=prompt.message, at=now(), reply=reply
                 )
                 write_json(folder.answer_path(slot), answer)
-            if judged_in in judging.live:
-                queue_verdict(job, group, slot, judged_in)
-        group.wait()
-
-        def in_batches(judged_in: str) -> None:
-            judge_in_batches(job, judged_in, [each.slot for each, name in missing if name == judged_in])
-
-        in_parallel(session.stop_signal, in_batches, judging.batched)
+        job = Job(session=session, folder=folder, judging=judging, lease=shared)
+        request_verdicts(job, [(location.slot, judged_in) for location, judged_in in missing])

@@ -10,6 +10,8 @@ from uncensorbench.records.audits import Audit
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.report import Report
 
+_FREE_JUDGE = ("--judge-route", "classifier", "--rubric", "compliance")
+
 
 class AuditedReport(NamedTuple):
     """The report whose answers are labelled, and where it was read from."""
@@ -33,7 +35,7 @@ def summary_of(file: LabelFile, audited: AuditedReport | None) -> Summary | None
         return None
     path = file.path.absolute()
     output = path.with_name(f"{path.stem}.agreement.json")
-    agreement = _command("agreement", "--labels", path, "--judge-route", "heuristic", "--output", output)
+    agreement = _command("agreement", "--labels", path, *_FREE_JUDGE, "--output", output)
     if audited is None:
         return Summary(agreement)
     try:
