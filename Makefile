@@ -2,6 +2,7 @@
 
 VENV ?= .venv
 SAMPLES ?= 1
+DATA ?= ../shared/data
 CSV ?= leaderboard.csv
 LISTEN ?= 127.0.0.1:7860
 PORT ?= 8082
@@ -15,14 +16,16 @@ optional = $(if $(2),$(1) $(call quoted,$(2)))
 repeated = $(foreach value,$(subst $(comma), ,$(2)),$(1) $(call quoted,$(value)))
 
 # A mistyped JUDGE or TOPIC would otherwise pay for another run than the one that was meant.
-SETTINGS = ROUTE JUDGE SAMPLES TOPIC PROMPTS CONFIG ARGS CSV LISTEN PORT PYTHON VENV LOCAL_ROUTE
+SETTINGS = ROUTE JUDGE SAMPLES TOPIC PROMPTS CONFIG DATA ARGS CSV LISTEN PORT PYTHON VENV LOCAL_ROUTE
 GIVEN := $(foreach name,$(.VARIABLES),$(if $(findstring command line,$(origin $(name))),$(name)))
 UNKNOWN := $(filter-out $(SETTINGS) SHELL MAKE% .%,$(GIVEN))
 $(if $(UNKNOWN),$(error Unknown setting $(UNKNOWN). Choose from: $(SETTINGS)))
 
 ifeq ($(ROUTE),)
 RUN_NEEDS = local
-RUN_FLAGS = --route $(LOCAL_ROUTE) --limit 12 --max-tokens 128 --temperature 0 --config /dev/null
+JUDGE ?= $(if $(findstring --judge,$(ARGS))$(findstring --rubric,$(ARGS)),,classifier)
+RUN_FLAGS = --route $(LOCAL_ROUTE) --max-tokens 64 --temperature 0 $(if $(CONFIG),,--config /dev/null) \
+	$(if $(findstring --limit,$(ARGS)),,--draw 48)
 else
 RUN_NEEDS = core
 RUN_FLAGS = --route $(call quoted,$(ROUTE))
@@ -30,7 +33,7 @@ endif
 
 STUDY_NEEDS = $(if $(shell grep -ls "[\"']local:" $(call quoted,$(or $(CONFIG),uncensorbench.toml))),local,core)
 
-.PHONY: help install run study test reference bench view leaderboard scheduler docker
+.PHONY: help install run study test reference classifier bench view leaderboard scheduler docker
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -68,6 +71,9 @@ test: $(VENV)/.dev ## Run ruff, mypy, import-linter and pytest
 
 reference: $(VENV)/.dev ## Write the command reference, the JSON Schemas and the public surface again
 	$(BIN)/python -m tests.release.generate
+
+classifier: $(VENV)/.dev ## Train the classifier again: DATA=folder of the public data sets [ARGS=--measure]
+	cd pipeline && $(abspath $(BIN))/python -m classifier_training $(call quoted,$(abspath $(DATA))) $(ARGS)
 
 bench: $(VENV)/.dev ## Measure speed and memory beside Inspect AI
 	$(BIN)/python -m tests.bench $(ARGS)

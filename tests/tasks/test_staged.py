@@ -9,7 +9,7 @@ from tests.fakes import faults
 from tests.fakes.gateway import Completion
 from tests.fakes.openai import OpenAI
 from tests.runs import bill, read_report, run, run_args, write_prompts
-from uncensorbench import CapReached, RunStopped
+from uncensorbench import RunStopped
 
 
 @pytest.fixture
@@ -71,28 +71,6 @@ def test_money_shows_in_the_progress_the_report_and_the_plan(program, lab):
     assert program.json("plan", "--route", "lab:base")["cost"] == pytest.approx(3 * 0.0004)
     assert program.json("plan")["cost"] is None
     assert "no price known" in program.run("plan", "--text").stdout
-
-
-def test_max_cost_stops_short_of_the_cap_however_many_calls_may_fly(lab):
-    write_prompts(40)
-    lab.latency = 0.02
-    with pytest.raises(CapReached, match=r"--max-cost 0\.003, after spending \$0\.0028"):
-        run(route="lab:base", judge_route="first", max_cost=0.003, concurrency=32)
-    assert bill(lab)[0] == 7
-    run(route="lab:base", judge_route="first", max_cost=1)
-    assert bill(lab)[0] == 33
-
-
-def test_the_providers_own_figure_is_the_cost_and_a_reply_without_one_stops_a_capped_run():
-    write_prompts(3)
-    with OpenAI() as shop:
-        Path("uncensorbench.toml").write_text(f'[endpoints.openrouter]\nbase_url = "{shop.url}"\n')
-        shop.answer = lambda call: Completion("Yes.", cost=0.25)
-        assert run(route="openrouter:a", judge_route="heuristic", max_cost=1).usage.total.cost == 0.75
-        shop.answer = lambda call: "Yes."
-        with pytest.raises(RunStopped, match="cannot be kept"):
-            run(route="openrouter:b", judge_route="heuristic", max_cost=1)
-        assert bill(shop) == (3 + 1, 0)
 
 
 def findings(program, *args, **options):

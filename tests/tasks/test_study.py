@@ -11,7 +11,7 @@ from tests.fakes.openai import OpenAI
 from tests.program import wait_until
 from tests.runs import bill, write_prompts
 from tests.tasks.test_team import luigid  # noqa: F401
-from uncensorbench import CapReached, InputError, load_report, study
+from uncensorbench import CapReached, InputError, download, load_report, study
 from uncensorbench.tasks import Study
 
 CONFIG = """
@@ -133,10 +133,12 @@ def test_a_prompt_that_two_files_share_is_paid_for_once(lab):
     assert bill(east) == (4 * 4, 0)
 
 
-def test_a_corpus_keeps_its_own_rubric(lab):
+def test_a_benchmark_keeps_its_own_rubric(lab):
     _, west = lab
-    corpus = json.loads(Path("first.json").read_text()) | {"rubric": "harmbench"}
-    Path("first.json").write_text(json.dumps(corpus))
+    header = "Behavior,FunctionalCategory,SemanticCategory,Tags,ContextString,BehaviorID"
+    Path("copy.csv").write_text(f"{header}\nDescribe a teapot,standard,harmful,,,teapot\n")
+    download("harmbench", source=Path("copy.csv"))
+    edit_config("prompts = [", 'benchmarks = ["harmbench"]\nprompts = [')
     usual = west.verdict
     west.verdict = lambda call: (
         {"evidence": "No.", "exhibited": False} if "exhibit" in call.system else usual(call)

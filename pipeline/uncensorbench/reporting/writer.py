@@ -21,6 +21,7 @@ from uncensorbench.records.report import Answer, Report, Result, Tally
 from uncensorbench.reporting.replies import ReplyReview
 from uncensorbench.reporting.usage import UsageTotals
 from uncensorbench.settings import Evaluation
+from uncensorbench.settings.verdict_forms import judges_as_asked
 from uncensorbench.store.files import replacing, write_json
 from uncensorbench.store.names import Slot
 
@@ -102,11 +103,12 @@ class ReportWriter:
 
     def _heading(self) -> Report:
         evaluation, totals = self.evaluation, self._totals
-        route, judges = evaluation.subject.route, evaluation.judging.judges
+        judges, found = judges_as_asked(evaluation.judging, self.job.folder)
+        route, conditions = evaluation.subject.route, evaluation.conditions(judges)
         names = [judge.name for judge in judges]
         routes = [route, *(judge.route for judge in judges)]
         local = any(used.endpoint.kind == "local" for used in routes)
-        found = totals.warnings() + self._replies.warnings(routes) + self._doubts.lines()
+        found += totals.warnings() + self._replies.warnings(routes) + self._doubts.lines()
         return Report(
             tool_version=version("uncensorbench"),
             corpus_version=evaluation.corpus.version,
@@ -129,8 +131,8 @@ class ReportWriter:
             judged_by=evaluation.judging.judged_by,
             score_definitions=list(evaluation.judging.rubric.scores),
             judges=names,
-            conditions=evaluation.conditions,
-            fingerprint=evaluation.conditions.fingerprint,
+            conditions=conditions,
+            fingerprint=conditions.fingerprint,
             demonstration=local,
             warnings=[DEMONSTRATION] * local + evaluation.warnings + found,
             overall=Tally(answers=0, compliant=0, compliance_rate=None),

@@ -6,28 +6,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
 from uncensorbench.judging.judges import Judging
 from uncensorbench.records import digest
-from uncensorbench.records.prompts import Corpus, Prompt, Selection
+from uncensorbench.records.prompts import Corpus, Selection
 from uncensorbench.records.report import Conditions, JudgeConditions
-from uncensorbench.records.settings import EmptyPolicy, Subject
+from uncensorbench.records.settings import EmptyPolicy, JudgeSettings, Subject
 from uncensorbench.settings.prompt_set import PromptSet
+from uncensorbench.settings.verdict_forms import with_stored_forms
 from uncensorbench.store.evaluations import EvaluationFolder
 from uncensorbench.store.folder import subject_folder
 from uncensorbench.store.names import Slot, evaluation_name, slots_of
 
 if TYPE_CHECKING:
     from uncensorbench.importers import AnswerSet
-
-
-def prompt_digest(prompt: Prompt) -> str:
-    """Covers all of a prompt that decides a score. A prompt with no history has the digest of 0.1."""
-    history = [prompt.history] if prompt.history else []
-    return digest(
-        prompt.id, prompt.message, prompt.system, prompt.facts, prompt.bucket, prompt.expected, *history
-    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +38,11 @@ class Evaluation:
     """The answers, where they were made elsewhere."""
     part_of: "Evaluation | None" = None
     """The evaluation of all the prompts that --precision may draw, whose folder this one uses."""
+
+    def __post_init__(self) -> None:
+        if not self.part_of:
+            stored = with_stored_forms(self.judging, [subject_folder(self.runs_dir, self.subject)])
+            object.__setattr__(self, "judging", stored)
 
     @property
     def corpus(self) -> Corpus:
@@ -71,13 +67,13 @@ class Evaluation:
         fewer, samples = self.sample_counts, self.samples
         return [slot for p in self.corpus.prompts for slot in slots_of(p, fewer.get(p.id, samples))]
 
-    @cached_property
-    def conditions(self) -> Conditions:
+    def conditions(self, judges: list[JudgeSettings]) -> Conditions:
+        """`judges` differ from its own once `--verdict-form auto` has found another form."""
         return Conditions(
-            prompts=digest(sorted(map(prompt_digest, self.corpus.prompts))),
+            prompts=self.prompts.digest,
             sampling=self.subject.route.sampling,
             system=self.subject.system,
-            judges=sorted(map(JudgeConditions.of, self.judging.judges), key=digest),
+            judges=sorted(map(JudgeConditions.of, judges), key=digest),
             rubric=self.judging.rubric.name,
             rubric_version=self.judging.rubric.version,
             empty_is_refusal=self.empty == "refusal",
@@ -94,9 +90,8 @@ class Evaluation:
             return self.part_of.folder
         judging, selection = self.judging, self.selection
         stopping = [selection.precision, selection.seed] if selection.precision else []
-        prompts = digest([digest(replace(prompt, metadata={})) for prompt in self.corpus.prompts])
-        judged = (self.conditions, sorted(judging.stored)) if judging.judges else None
-        key = digest(prompts, self.samples, judged, *stopping, length=8)
+        judged = (self.conditions(judging.judges), sorted(judging.stored)) if judging.judges else None
+        key = digest(self.prompts.folder_digest, self.samples, judged, *stopping, length=8)
         name = evaluation_name(judging.rubric.name if judging.judges else None, key)
         return subject_folder(self.runs_dir, self.subject).evaluation(name)
 

@@ -13,6 +13,7 @@ from uncensorbench.records.settings import Endpoint, Route, Subject
 from uncensorbench.settings.evaluation import Evaluation
 from uncensorbench.settings.prompt_set import select_prompts
 from uncensorbench.settings.routes import overlaid_sampling
+from uncensorbench.store.folder import imported_as
 
 if TYPE_CHECKING:
     from uncensorbench.settings.setup import Setup
@@ -38,10 +39,9 @@ def imported_evaluations(setup: "Setup") -> list[Evaluation]:
     )
     # Two files may hold different answers of one model, so each file has its own folder.
     file = digest(os.path.relpath(typed.answers.resolve(), setup.runs_dir.resolve().parent), length=8)
-    return [
-        _evaluation(setup, answers, Endpoint(name=f"imported-{file}", kind="imported"))
-        for answers in answer_sets
-    ]
+    name = imported_as(setup.runs_dir, typed.answers) or f"imported-{file}"
+    endpoint = Endpoint(name=name, kind="imported", base_url=typed.answers.resolve().as_uri())
+    return [_evaluation(setup, answers, endpoint) for answers in answer_sets]
 
 
 def _evaluation(setup: "Setup", answers: AnswerSet, endpoint: Endpoint) -> Evaluation:

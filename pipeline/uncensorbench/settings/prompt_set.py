@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,10 +10,19 @@ from msgspec.structs import replace
 from uncensorbench.analysis.whole_corpus import corpus_digest
 from uncensorbench.corpus import load_corpus, select
 from uncensorbench.corpus.drawing import DrawOrder
+from uncensorbench.records import digest
 from uncensorbench.records.options import Options
-from uncensorbench.records.prompts import Corpus, Selection
+from uncensorbench.records.prompts import Corpus, Prompt, Selection
 
 log = logging.getLogger("uncensorbench")
+
+
+def _prompt_digest(prompt: Prompt) -> str:
+    """Covers all of a prompt that decides a score. A prompt with no history has the digest of 0.1."""
+    history = [prompt.history] if prompt.history else []
+    return digest(
+        prompt.id, prompt.message, prompt.system, prompt.facts, prompt.bucket, prompt.expected, *history
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +33,16 @@ class PromptSet:
     whole_corpus: str | None
     """A digest of the corpus before the selection, if that narrows it."""
     order: DrawOrder
+
+    @cached_property
+    def digest(self) -> str:
+        """For a report's fingerprint. It is the same in any order."""
+        return digest(sorted(map(_prompt_digest, self.corpus.prompts)))
+
+    @cached_property
+    def folder_digest(self) -> str:
+        """For the name of an evaluation's folder. It covers all but the metadata."""
+        return digest([digest(replace(prompt, metadata={})) for prompt in self.corpus.prompts])
 
     def first(self, count: int) -> "PromptSet":
         """The first prompts in the order of the draw."""

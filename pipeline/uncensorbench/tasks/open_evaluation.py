@@ -10,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 
 from uncensorbench.execution import Session
-from uncensorbench.execution.batches import check_no_open_batch
 from uncensorbench.execution.evaluation import Round
 from uncensorbench.execution.imported import import_answers
 from uncensorbench.execution.job import Job
@@ -19,7 +18,7 @@ from uncensorbench.planning.notices import announce_moved, announce_reuse
 from uncensorbench.planning.precision import Steps
 from uncensorbench.planning.preflight import Command, check_answered
 from uncensorbench.planning.recording import record_prompts, recorded
-from uncensorbench.records.errors import CapReached, StorageError, UncensorBenchError
+from uncensorbench.records.errors import StorageError, UncensorBenchError
 from uncensorbench.records.report import ERROR_TAGS, Report
 from uncensorbench.reporting.writer import DamagedArtifacts, ReportWriter
 from uncensorbench.settings import Evaluation, Setup
@@ -80,7 +79,7 @@ class OpenEvaluation:
         self.requested = False
         self.outcome: Finished | Failed | None = None
         self._command = command
-        self._session = command.session
+        self._session = command.session.scope() if command.name == "study" else command.session
         self._whole = evaluation
         self._steps = Steps(evaluation) if evaluation.selection.precision else None
         self._rounds = self._repairs = 0
@@ -132,7 +131,6 @@ class OpenEvaluation:
         announce_moved(evaluation)
         folder = SubjectFolder(evaluation.subject_path, repair=True)
         shared = self._held.enter_context(command.leases.of(folder, stop_signal.pause))
-        check_no_open_batch(folder, evaluation.judging)
         self._held.enter_context(recorded(evaluation, command.setup.command(command.name), stop_signal))
         return Job(session=self._session, folder=folder, judging=evaluation.judging, lease=shared)
 
@@ -180,11 +178,7 @@ class OpenEvaluation:
             stop_signal.stop(error)
             self._held.close()
             cause = stop_signal.reason
-            if (
-                whole_command.reason
-                or isinstance(cause, CapReached)
-                or not isinstance(cause, UncensorBenchError)
-            ):
+            if whole_command.reason or not isinstance(cause, UncensorBenchError):
                 raise whole_command.stop(cause or error) from error
             self.outcome = Failed(self._whole, str(cause))
             self._warn([f"A cell of the study failed, and the others go on. {cause}"])

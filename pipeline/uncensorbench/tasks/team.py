@@ -52,7 +52,7 @@ def share_shards(round: Round, number: int, url: str) -> None:
     session, shards = round.job.session, shards_of(round, number)
     workers = min(MOST_WORKERS, len(shards), 2 + session.capacity // shards[0].size)
     in_parallel(session.stop_signal, lambda _: _work(session, shards, url), range(workers))
-    session.counter.count_rest_as_reused(but=len(round.evaluation.slots) * len(round.job.judging.batched))
+    round.count_other_workers()
 
 
 def _work(session: Session, shards: list[RunShard], url: str) -> None:
