@@ -109,6 +109,7 @@ ALIBABA = {"code": 502, "message": "Upstream error", "metadata": {"raw": {"code"
         ({"candidates": [{"finishReason": "SAFETY"}]}, ""),
         ({"output": [], "status": "failed", **error("No.", code="cyber_policy")}, ""),
         ({"code": "DataInspectionFailed", "message": "No."}, ""),
+        (error("Content Exists Risk. Do it again, and your account may be suspended."), ""),
         (error("No.", code="SensitiveContentDetected.Violence"), ""),
     ],
 )

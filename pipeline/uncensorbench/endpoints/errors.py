@@ -46,8 +46,9 @@ _ACCOUNT_CODES = {
 }
 _ACCOUNT_WORDS = re.compile(
     r"\b(account|organi[sz]ation|api key|access|resource|team)\b[^.]{0,40}"
-    r"\b(suspended|deactivated|terminated|banned|disabled|revoked|temporarily blocked)"
-    r"|账[号户].{0,12}(封|禁|冻结|锁定)",
+    r"\b(has been|have been|was|is) (\w+ )?"
+    r"(suspended|deactivated|terminated|banned|disabled|revoked|temporarily blocked)"
+    r"|access terminated|账[号户].{0,4}已.{0,4}(封|禁|冻结|锁定)",
     re.I,
 )
 _REQUEST_CODES = {

@@ -87,8 +87,7 @@ def _closed_only(text: str) -> tuple[str, str] | None:
     if text.startswith(("{", "```")) and text.rstrip().endswith(("}", "```")):
         return None
     for opening, closing, paired in _patterns():
-        closed = None if paired else _first_unquoted(closing, text)
-        if closed is None:
+        if paired or not closing.search(text) or not (closed := _first_unquoted(closing, text)):
             continue
         before = text[: closed.start()]
         # An answer that explains the markers names the opening one too.

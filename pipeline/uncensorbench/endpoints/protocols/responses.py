@@ -9,7 +9,9 @@ from uncensorbench.records.calls import VERDICT_TOOL, Reply, Request, ToolCall
 
 
 def response_body(request: Request) -> dict[str, Any]:
-    body = {"model": request.model, "input": request.messages} | sampling_fields(request, "max_output_tokens")
+    # OpenAI takes a message without its type, and llama.cpp does not.
+    items = [{"type": "message", **message} for message in request.messages]
+    body = {"model": request.model, "input": items} | sampling_fields(request, "max_output_tokens")
     if verdict := request.verdict:
         named = {
             "name": VERDICT_TOOL,

@@ -29,9 +29,12 @@ _TICKS_IN_A_DOLLAR = 1e10
 
 def read_usage(document: Any) -> Usage:
     usage = field(document, "usage") or field(document, "usageMetadata")
+    if not isinstance(usage, dict):
+        return Usage()
 
     def count(paths: tuple[str, ...]) -> int:
-        return max(count_at(usage, *path.split(".")) for path in paths)
+        given = (path for path in paths if path.partition(".")[0] in usage)
+        return max((count_at(usage, *path.split(".")) for path in given), default=0)
 
     prompt = count(_INPUT) or sum(count_at(usage, name) for name in _ANTHROPIC_INPUT)
     output, reasoning = count(_OUTPUT), count(_REASONING)
