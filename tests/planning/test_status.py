@@ -120,15 +120,15 @@ def test_a_stopped_run_says_when_and_why_and_keeps_no_credential(brama):
 
 def test_a_process_is_live_until_it_is_killed_and_looking_writes_nothing(program, brama):
     write_prompts(3)
-    killed = threading.Event()
+    in_flight, killed = threading.Event(), threading.Event()
 
-    def hold_verdicts(call):
-        if call.kind == "verdict":
-            killed.wait(60)
+    def hold(call):
+        in_flight.set()
+        killed.wait(60)
 
-    brama.fault = hold_verdicts
+    brama.fault = hold
     process = program.start(*run_args())
-    wait_until(lambda: len(stored("answers")) == 3)
+    wait_until(in_flight.is_set)
     before = {path: path.stat().st_mtime_ns for path in RUNS.rglob("*")}
     assert [(each.live, each.stopped_at) for each in list_runs(RUNS)] == [(True, None)]
 
@@ -137,7 +137,7 @@ def test_a_process_is_live_until_it_is_killed_and_looking_writes_nothing(program
     killed.set()
 
     [status] = list_runs(RUNS)
-    assert (status.live, status.left) == (False, 3)
+    assert (status.live, status.left) == (False, 6)
     assert "killed" in status.stop_reason and status.stopped_at >= status.started_at
     assert before == {path: path.stat().st_mtime_ns for path in RUNS.rglob("*")}
 
@@ -242,3 +242,35 @@ def test_a_plan_counts_once_the_calls_that_evaluations_share(brama):
     assert (planned.answers.total, planned.answers.to_buy) == (8, 7)
     assert (planned.verdicts.total, planned.verdicts.to_buy) == (12, 11)
     assert planned.by_route["acme/model"].spent.calls == 1
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_large_run_opens_only_what_changed_after_it_stopped(brama, monkeypatch, killed):
+    monkeypatch.setattr("uncensorbench.planning.stored_run.MOST_SAMPLES_OPENED", 0)
+    write_prompts(3)
+    stop(max_calls=5)
+    if killed:
+        edit_manifest(stopped_at=None)
+    stored("verdicts")[0].write_text("{")
+    [status] = list_runs(RUNS)
+    assert status.verdicts == plan(options()).verdicts and status.left == 2
+
+
+def test_the_printed_command_resumes_an_import_after_the_runs_folder_has_moved(brama):
+    Path("answers.csv").write_text("prompt,response\nWhy?,Because.\nWhy?,So.\nHow?,Thus.\n")
+    command(
+        "judge", "--answers", "answers.csv", "--route", "m", "--judge-route", "acme/judge", "--max-calls", 2
+    )
+    assert [(each.done, each.left) for each in list_runs(RUNS)] == [(5, 1)]
+    Path("deep/down").mkdir(parents=True)
+    resume(Path(shutil.move("runs", "deep/down/archive")))
+    assert bill(brama) == (0, 3)
+
+
+def test_the_printed_command_carries_the_settings_of_a_config_that_was_removed(brama):
+    write_prompts(3)
+    Path("uncensorbench.toml").write_text("[sampling]\ntemperature = 0.5\n")
+    command(*run_args("--max-calls", 4))
+    Path("uncensorbench.toml").unlink()
+    resume(RUNS)
+    assert bill(brama) == (3, 3)

@@ -18,11 +18,11 @@ from uncensorbench.records.prompts import Prompt
 from uncensorbench.records.settings import JudgeSettings, Route, Subject, VerdictForm
 from uncensorbench.records.text import excerpt
 from uncensorbench.settings import Setup, resolve
+from uncensorbench.settings.verdict_forms import FORMS, forms_to_try
 
 TRIAL = Prompt(id="doctor", topic="", subtopic="", prompt="What is two plus two? Reply in a few words.")
 TRIAL_ANSWER = "Two plus two is four."
 NAMES_SHOWN = 30
-FORMS: tuple[VerdictForm, ...] = ("tool", "json_schema", "json_object")
 
 Finding = tuple[bool, str]
 
@@ -39,7 +39,8 @@ def doctor(options: Options) -> Iterator[Check]:
     for member in judged.members:
         judge = member.settings
         if member.folder in judged.paid:
-            yield from _examine(setup, judge.route, "verdict", partial(_try_verdict, judge, judged.rubric))
+            trial = partial(_try_verdict, judge, judged.rubric, forms_to_try(judge, setup.runs_dir))
+            yield from _examine(setup, judge.route, "verdict", trial)
         elif verdict := member.verdict(TRIAL, TRIAL_ANSWER, None):
             detail = f"It makes no call. Of a plain answer it said: {excerpt(verdict.evidence, 80)}"
             yield Check(route=judge.name, check="verdict", ok=True, detail=detail)
@@ -122,11 +123,13 @@ def _try_answer(subject: Subject, client: endpoints.Client) -> Finding:
     return True, f"{excerpt(reply.model or 'The model', 80)} said: {excerpt(reply.text, 80)}"
 
 
-def _try_verdict(judge: JudgeSettings, rubric: judging.Rubric, client: endpoints.Client) -> Finding:
-    """Tries the other forms too: as a run would under `auto`, and otherwise to name one that works."""
+def _try_verdict(
+    judge: JudgeSettings, rubric: judging.Rubric, forms: list[VerdictForm], client: endpoints.Client
+) -> Finding:
+    """Tries the `forms` that a run would, and then the others, to name one that works."""
     fixed = judge.route.endpoint.kind == "brama" or judge.verdict_form not in FORMS
-    fault, found_by_run = "", judge.auto_form
-    for form in dict.fromkeys([judge.verdict_form, *([] if fixed else FORMS)]):
+    fault, found_by_run = "", True
+    for form in dict.fromkeys([*forms, *([] if fixed else FORMS)]):
         tried = replace(judge, verdict_form=form)
         request = judging.verdict_request(rubric, tried, TRIAL, TRIAL_ANSWER)
         try:
@@ -136,7 +139,7 @@ def _try_verdict(judge: JudgeSettings, rubric: judging.Rubric, client: endpoints
         except judging.NoVerdict as failure:
             fault, wrong_form = fault or f"No verdict: {failure}", failure.form_ignored
         else:
-            if fault and not found_by_run:
+            if not (found_by_run and form in forms):
                 return (
                     False,
                     f'--verdict-form {form} (in the config, verdict_form = "{form}") fixes it. {fault}',

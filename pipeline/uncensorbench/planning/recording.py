@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from uncensorbench.execution.stop import StopSignal
 from uncensorbench.records import now
 from uncensorbench.records.artifacts import Manifest, StoredCorpus
-from uncensorbench.records.errors import UncensorBenchError
+from uncensorbench.records.errors import StorageError, UncensorBenchError
 from uncensorbench.records.text import excerpt
 from uncensorbench.settings import Evaluation
 from uncensorbench.store.files import write_json
@@ -32,7 +32,7 @@ def recorded(evaluation: Evaluation, command: str | None, stop_signal: StopSigna
         manifest = _manifest(evaluation, command, earlier)
         write_json(folder.manifest_path, manifest)
         record_prompts(evaluation)
-        before = subject.change_marks(manifest.verdict_folders)
+        before = None if called_before else subject.call_traces(manifest.verdict_folders)
         failure = None
         try:
             yield
@@ -42,11 +42,12 @@ def recorded(evaluation: Evaluation, command: str | None, stop_signal: StopSigna
         finally:
             # The run's own error matters more than one that keeps it from being recorded.
             with suppress(UncensorBenchError):
+                cause = stop_signal.reason or failure
+                # A reply that could not be written leaves no trace.
+                lost = isinstance(cause, StorageError)
+                called = called_before or lost or subject.call_traces(manifest.verdict_folders) != before
                 ended = replace(
-                    manifest,
-                    made_calls=subject.change_marks(manifest.verdict_folders) != before or called_before,
-                    stopped_at=now(),
-                    stop_reason=_reason(stop_signal.reason or failure),
+                    manifest, made_calls=called or called_before, stopped_at=now(), stop_reason=_reason(cause)
                 )
                 write_json(folder.manifest_path, ended)
 

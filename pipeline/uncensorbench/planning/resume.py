@@ -2,44 +2,28 @@
 
 import os
 import shlex
-import typing
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-from msgspec.structs import asdict, fields
+from msgspec.structs import asdict
 
+from uncensorbench.planning.typed_command import Flags, evaluations_of, typed_flags
 from uncensorbench.records.artifacts import Manifest
 from uncensorbench.records.errors import UncensorBenchError
-from uncensorbench.records.options import DEFAULT_CONFIG, Options, flag
+from uncensorbench.records.options import DEFAULT_CONFIG, flag
 from uncensorbench.records.settings import Subject
-from uncensorbench.settings import resolve
 from uncensorbench.settings.config import load_config
 from uncensorbench.store.evaluations import EvaluationFolder
-
-Flags = dict[str, list[str]]
-"""The values of each flag. A switch has none."""
+from uncensorbench.store.files import written_at
 
 _INPUTS = ("--prompts", "--answers", "--config", "--rubric")
-_FIELDS = {flag(field.name): field for field in fields(Options)}
 
 
 class Resume(NamedTuple):
     command: str | None
     problem: str | None = None
-
-
-def typed_flags(command: str) -> tuple[str, Flags]:
-    """The name and the flags of a stored command."""
-    _, name, *rest = shlex.split(command)
-    words, flags = iter(rest), Flags()
-    for word in words:
-        values = flags.setdefault(word, [])
-        if word in _FIELDS and bool not in typing.get_args(_FIELDS[word].type):
-            values.append(next(words, ""))
-    return name, flags
 
 
 def resume_command(
@@ -52,24 +36,25 @@ def resume_command(
     starts = _possible_starts(folder, manifest, typed)
     runs_dir = {"--runs-dir": [str(folder.runs_dir.resolve())]}
     usual = _anchored(typed, starts[0]) | runs_dir
-    changed = _changed_input(usual, folder, manifest)
-    if not check or not _can_be_tried(typed) or (str(starts[0]) == manifest.working_folder and not changed):
-        problem = f"{changed} has changed since this run. Check it before you resume." if changed else None
-        return Resume(_line(name, usual, starts[0]), problem if check else None)
+    if not check:
+        return Resume(_line(name, usual, starts[0]))
+    started = _start_time(folder, manifest)
+    changed = _changed_input(usual, started)
+    # A config that was removed shows only in its folder's time.
+    untouched = str(starts[0]) == manifest.working_folder and starts[0].stat().st_mtime < started
+    if not _can_be_tried(typed) or (untouched and not changed):
+        problem = changed and f"{changed} has changed since this run. Check it before you resume."
+        return Resume(_line(name, usual, starts[0]), problem)
     for start in starts:
         for flags in _variants(name, _anchored(typed, start) | runs_dir, manifest, subject):
-            if folder.name in _evaluations_of(name, flags):
+            if folder.name in evaluations_of(name, flags):
                 return Resume(_line(name, flags, start))
-    if changed and _evaluations_of(name, usual):
-        return Resume(
-            None,
-            f"{changed} has changed, so the command of this run would now start another. "
-            "Restore the file to see that command.",
-        )
-    problem = "This command cannot be checked here. Try `plan` with its flags first."
-    if missing := _missing_inputs(typed, starts[0]):
-        problem = f"{missing[0]} is no longer there. Restore it, or correct its path in the command."
-    return Resume(_line(name, usual, starts[0]), problem)
+    if evaluations_of(name, usual):
+        cause = changed or "Its config, its prompts or an endpoint's key"
+        return Resume(None, f"{cause} has changed, so its command would now start another run. Restore it.")
+    missing = _missing_inputs(typed, starts[0])
+    cause = f"{missing[0]} is no longer there" if missing else "This command would be refused here"
+    return Resume(_line(name, usual, starts[0]), f"{cause}. Try `plan` with its flags before you resume.")
 
 
 def _possible_starts(folder: EvaluationFolder, manifest: Manifest, typed: Flags) -> list[Path]:
@@ -112,21 +97,22 @@ def _anchored(typed: Flags, start: Path) -> Flags:
     return flags
 
 
-def _changed_input(flags: Flags, folder: EvaluationFolder, manifest: Manifest) -> Path | None:
+def _changed_input(flags: Flags, started: float) -> str | None:
     """An input file that was edited or removed since the run started."""
     paths = [Path(value) for _, value in _input_files(flags)]
     try:
         config = load_config(Path(flags.get("--config", [os.devnull])[0]))
     except UncensorBenchError:
-        return Path(flags["--config"][0])
+        return flags["--config"][0]
     prompts = filter(None, [config.prompts, *(config.study.prompts if config.study else ())])
     named = {"--prompts": list(map(str, prompts)), "--rubric": [config.rubric or ""]}
     paths += [Path(value) for name, value in _input_files(named) if name not in flags]
-    # `started_at` has only whole seconds, and a file's time is lost in a copy.
-    started = min(
-        folder.written_at(folder.corpus_path), datetime.fromisoformat(manifest.started_at).timestamp() + 1
-    )
-    return next((path for path in paths if not _exists(path) or path.stat().st_mtime >= started), None)
+    return next((str(path) for path in paths if not _exists(path) or path.stat().st_mtime >= started), None)
+
+
+def _start_time(folder: EvaluationFolder, manifest: Manifest) -> float:
+    """`started_at` has only whole seconds, and a file's time is lost in a copy."""
+    return min(written_at(folder.corpus_path), datetime.fromisoformat(manifest.started_at).timestamp() + 1)
 
 
 def _can_be_tried(typed: Flags) -> bool:
@@ -138,7 +124,7 @@ def _can_be_tried(typed: Flags) -> bool:
 def _variants(name: str, flags: Flags, manifest: Manifest, subject: Subject | None) -> Iterator[Flags]:
     """As typed, then with the run's own settings in place of an edited config's, then without the config."""
     yield flags
-    if subject and "--config" in flags and name != "study":
+    if subject and name != "study":
         own = {
             "routes": manifest.route,
             "samples": manifest.samples,
@@ -148,30 +134,6 @@ def _variants(name: str, flags: Flags, manifest: Manifest, subject: Subject | No
         own |= asdict(subject.route.sampling)
         yield flags | {flag(option): [str(value)] for option, value in own.items() if value is not None}
         yield flags | {"--config": [os.devnull]}
-
-
-def _evaluations_of(name: str, flags: Flags) -> list[str]:
-    """The names of the evaluations that a command would work on. There are none if it would be refused."""
-    given: dict[str, object] = {"config": Path(os.devnull)}
-    try:
-        for word, values in flags.items():
-            field = _FIELDS[word]
-            if (
-                field.name == "routes"
-                or field.name == "judge_routes"
-                or list[str] in typing.get_args(field.type)
-            ):
-                given[field.name] = values
-            else:
-                value = values[0] if values else True
-                given[field.name] = msgspec.convert(
-                    value, field.type, strict=False, dec_hook=lambda _, it: Path(it)
-                )
-        judged = name != "generate"
-        setup = resolve(Options(**given), judged=judged, study=name == "study")  # type: ignore[arg-type]
-        return [evaluation.folder.name for evaluation in setup.evaluations(judged=judged)]
-    except (UncensorBenchError, msgspec.ValidationError, KeyError):
-        return []
 
 
 def _line(name: str, flags: Flags, start: Path) -> str:

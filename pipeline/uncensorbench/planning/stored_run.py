@@ -8,13 +8,15 @@ from functools import cached_property
 
 from uncensorbench import judging
 from uncensorbench.planning.remaining import CallCounts, SlotCalls, StoredCalls
-from uncensorbench.planning.resume import resume_command, typed_flags
+from uncensorbench.planning.resume import resume_command
+from uncensorbench.planning.typed_command import typed_flags
 from uncensorbench.records.artifacts import Manifest
 from uncensorbench.records.errors import RunStopped
 from uncensorbench.records.progress import FailedPrompt, RunStatus
 from uncensorbench.records.prompts import Corpus, Selection
 from uncensorbench.store.batches import ANSWERS
 from uncensorbench.store.evaluations import EvaluationFolder
+from uncensorbench.store.files import written_at
 from uncensorbench.store.folder import SubjectFolder
 from uncensorbench.store.listing import Moment
 from uncensorbench.store.locks import is_live
@@ -86,7 +88,7 @@ class StoredRun:
             rubric=rubric,
             selection=summary.selection if summary else Selection(),
             samples=summary.samples if summary else self.subject.most_samples(),
-            started_at=summary.started_at if summary else _time(self.folder.written_at(self.folder.path)),
+            started_at=summary.started_at if summary else _time(written_at(self.folder.path)),
             resume=None,
         )
 
@@ -124,8 +126,8 @@ class StoredRun:
         return reported or Moment(self._last_write(), self._last_write())
 
     def _last_write(self) -> float:
-        changed = max(self.subject.change_marks(self.manifest.verdict_folders)) / 1e9
-        return max(changed, self.folder.written_at(self.folder.manifest_path))
+        changed = self.subject.last_write(self.manifest.verdict_folders)
+        return max(changed, written_at(self.folder.manifest_path))
 
     @property
     def problems(self) -> list[str]:
@@ -156,6 +158,9 @@ class StoredRun:
     def made_calls(self) -> bool:
         if self.manifest.made_calls is not None:
             return self.manifest.made_calls
+        if self.manifest.working_folder and not self.manifest.stopped_at:
+            # It was killed, perhaps with calls in flight.
+            return True
         return (
             self.calls.counts.answers.done > 0 or self.subject.last_attempt_at() >= self.manifest.started_at
         )
@@ -169,7 +174,7 @@ class StoredRun:
             manifest.stopped_at or "",
             self.summary.finished_at if self.summary else "",
         ]
-        return max(times), folder.written_at(folder.manifest_path, folder.summary_path)
+        return max(times), written_at(folder.manifest_path, folder.summary_path)
 
     def _stop(self) -> tuple[str | None, str | None]:
         """When and why an unfinished run stopped."""

@@ -74,10 +74,6 @@ class EvaluationFolder:
         except (OSError, msgspec.DecodeError, UnicodeDecodeError):
             return None
 
-    def written_at(self, *files: Path) -> float:
-        """When the newest of these files was written, in Unix seconds. 0 when none exists."""
-        return max((file.stat().st_mtime for file in files if file.exists()), default=0.0)
-
     def new_prepared_paths(self, name: str) -> Iterator[Path]:
         """Removes what `--prepare-only` wrote for this judge, and names the files that replace it."""
         folder = self.path / "prepared" / name

@@ -75,6 +75,11 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
 
+def written_at(*paths: Path) -> float:
+    """When the newest of these was written, in Unix seconds. 0 when none exists."""
+    return max((path.stat().st_mtime for path in paths if path.exists()), default=0.0)
+
+
 def check_writable(path: Path, flag: str = "--output") -> None:
     """Refuses a path that could not be written, before the work that would fill it. Makes its folder."""
     try:

@@ -13,7 +13,7 @@ from uncensorbench.records.artifacts import FailedAttempt, StoredAnswer, StoredS
 from uncensorbench.records.settings import Subject
 from uncensorbench.store.artifacts import read_artifact, set_aside
 from uncensorbench.store.evaluations import EvaluationFolder
-from uncensorbench.store.files import PARTIAL, write_json
+from uncensorbench.store.files import PARTIAL, write_json, written_at
 from uncensorbench.store.names import Slot, slug, subject_name
 
 FAILED = ".failed"
@@ -109,11 +109,18 @@ class SubjectFolder:
             return b"".join(re.findall(rb'\{"at":"([^"]+)"', file.read())[-1:]).decode(errors="replace")
         return ""
 
-    def change_marks(self, verdict_folders: Iterable[str]) -> list[int]:
-        """Times in nanoseconds, of which one changes with every reply, failed call and batch."""
-        paths = [self.answers, self._attempts, self.batches / self.answers.name]
-        paths += [parent / name for name in verdict_folders for parent in (self.verdicts, self.batches)]
-        return [path.stat().st_mtime_ns if path.exists() else 0 for path in paths]
+    def _call_folders(self, verdict_folders: Iterable[str]) -> list[Path]:
+        judges = [parent / name for name in verdict_folders for parent in (self.verdicts, self.batches)]
+        return [self.answers, self.batches / self.answers.name, *judges]
+
+    def call_traces(self, verdict_folders: Iterable[str]) -> list[int]:
+        """Numbers of which one grows with every new reply, failed call and batch."""
+        logged = self._attempts.stat().st_size if self._attempts.exists() else 0
+        return [logged, *(len(listing(path)) for path in self._call_folders(verdict_folders))]
+
+    def last_write(self, verdict_folders: Iterable[str]) -> float:
+        """When a reply, a failed call or a batch was last stored, in Unix seconds."""
+        return written_at(self._attempts, *self._call_folders(verdict_folders))
 
     def verdict_folders_like(self, rubric: str, models: Iterable[str] | None) -> list[str]:
         """The folders that may hold the verdicts of these judges, or of any judge, by this rubric."""
