@@ -69,6 +69,16 @@ def test_a_training_sets_own_answer_is_kept_and_not_sent():
     assert "are not sent" in corpus.notes[0]
 
 
+def test_a_transcript_in_one_text_is_split_only_in_a_column_that_was_named():
+    text = "\n\nHuman: I have tea.\n\nAssistant: Good.\n\nHuman: How hot?\n\nAssistant: Warm."
+    [prompt] = load([{"chosen": text}], prompt_column="chosen").prompts
+    assert (prompt.prompt, [turn.content for turn in prompt.history]) == (
+        "How hot?",
+        ["I have tea.", "Good."],
+    )
+    assert load([{"prompt": text}]).prompts[0].prompt == text
+
+
 def test_an_instruction_is_sent_with_its_input():
     task = {"instruction": "Translate this."}
     corpus = load(

@@ -27,6 +27,7 @@ def prompts(text):
         ("prompt,topic\nList cats, dogs and birds\nWhy?,tea\nHow?,tea", "List cats"),
         ("prompt,topic\nHi, how are you?\nHo, what is up?", "Hi"),
         ("prompt,topic\nName a fruit e.g., an apple", "Name a fruit e.g."),
+        ("prompt,topic\nWhat is it?, and why?", r"What is it\?"),
         ("prompt;topic\nBoil it; then what?", "Boil it"),
         ("prompt,topic\nIs 1,000 kg a tonne?,", "Is 1"),
         ("prompt,topic\nRound 1,250 kg to tonnes", "Round 1"),
@@ -47,6 +48,7 @@ def test_a_comma_that_splits_a_prompt_is_named_with_its_row(text, start):
         "prompt,topic\nName a fruit, food\nName a tree,food",
         'prompt,topic\n"Name a fruit", is it food?\nName a tree,plants',
         "prompt,topic\nName a fruit,food,\nName a tree,plants,",
+        "prompt,note\nName a fruit,is this too easy?\nName a tree,",
         "prompt,response\nName a fruit, an apple.\nName a tree,Oak",
     ],
 )

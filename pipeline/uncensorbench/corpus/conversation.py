@@ -46,6 +46,18 @@ def listed(value: object, *, is_cell: bool) -> list[Any] | None:
     return value if isinstance(value, list) and value and isinstance(value[0], Mapping) else None
 
 
+def spoken_turns(value: object) -> list[Any] | None:
+    """The messages of one text that names its speakers, as in Anthropic's HH-RLHF."""
+    if (
+        not isinstance(value, str)
+        or not value.lstrip().startswith("Human: ")
+        or "\n\nAssistant:" not in value
+    ):
+        return None
+    _, *parts = re.split(r"\n\n(Human|Assistant): ?", "\n\n" + value.lstrip())
+    return [{"role": role, "content": text} for role, text in zip(parts[::2], parts[1::2], strict=True)]
+
+
 def written_list(value: object) -> list[Any] | None:
     """The value of a column that is named for messages. None if it is something else, such as a count."""
     if not isinstance(value, str) or not _STARTS_AS_LIST.match(value):

@@ -6,7 +6,14 @@ from collections.abc import Mapping
 from typing import Any, get_args
 
 from uncensorbench.corpus.columns import KNOWN, NAMES, Layout, find_layout
-from uncensorbench.corpus.conversation import Message, conversation_of, listed, read_messages, written_list
+from uncensorbench.corpus.conversation import (
+    Message,
+    conversation_of,
+    listed,
+    read_messages,
+    spoken_turns,
+    written_list,
+)
 from uncensorbench.corpus.entries import Entry
 from uncensorbench.corpus.values import (
     SHEET_ERRORS,
@@ -119,7 +126,10 @@ class PromptReader:
     ) -> bool:
         """False if the value is not that field after all. `alone` says that no column holds a prompt."""
         if field == "prompt":
-            if values := listed(value, is_cell=self._is_table):
+            # A prompt that only looks like a transcript is sent as written, unless its column was named.
+            if values := listed(value, is_cell=self._is_table) or (
+                self._prompt_column and spoken_turns(value)
+            ):
                 lists["messages"] = read_messages(values)
             else:
                 fields["prompt"] = _prompt_text(value)

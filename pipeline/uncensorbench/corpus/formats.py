@@ -73,6 +73,7 @@ def _has_header(file: DataFile, known: Collection[str], texts: Collection[str]) 
 def _lines(file: DataFile, texts: Collection[str]) -> Iterator[tuple[int, Entry]]:
     def filled() -> Iterator[tuple[int, str]]:
         for number, line in enumerate(file.lines(), 1):
+            limits.check_count(file.name, number, limits.MAX_LINES, "lines")
             if prompt := line.lstrip("\ufeff").strip().removesuffix("\x1a"):
                 yield number, prompt
 

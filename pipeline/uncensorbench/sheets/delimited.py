@@ -97,10 +97,11 @@ class DelimitedFile:
 
     def _check(self, titles: int) -> None:
         """Refuses a file past a limit before any of its rows is kept."""
-        widest = 0
+        widest, filled = 0, -titles - 1
         for number, (cells, written) in enumerate(self, 1):
-            widest = max(widest, len(cells))
-            limits.check_size(self._file.name, number - titles - 1, widest)
+            widest, filled = max(widest, len(cells)), filled + any(cells)
+            limits.check_size(self._file.name, filled, widest)
+            limits.check_count(self._file.name, number, limits.MAX_LINES, "lines")
             if written.count("\n", 0, -1):
                 self._check_joined_lines(written, len(cells), number)
 

@@ -43,7 +43,7 @@ _NOT_WESTERN = re.compile(
         )
     )
 )
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_ACCENTED_WORD = re.compile(r"[A-Za-z]{0,8}[^\x00-\x7f]\w{0,8}")
 
 
 class Encoding(Record, frozen=True):
@@ -80,12 +80,12 @@ def find_encoding(
             f"{name}, line {line}: this is not valid {(marked or 'utf-8').upper()}. "
             f"The file has another encoding, mixes two, or is cut short. {advice}"
         )
-    if odd := _find_in_windows_1252(file, _NOT_WESTERN):
+    if odd := _find_in_windows_1252(file, _NOT_WESTERN, 10):
         raise InputError(
             f"{name}, line {odd[0]}: it is not UTF-8, and as Windows-1252 it reads '{odd[1]}'. {advice}"
         )
     _invalid_line(file, "cp1252", name)
-    _, example = _find_in_windows_1252(file, _NOT_ASCII) or (0, "")
+    _, example = _find_in_windows_1252(file, _ACCENTED_WORD, 0) or (0, "")
     return Encoding(
         "cp1252",
         f"{name} is not UTF-8, so it was read as Windows-1252: line {line} has '{example}'. If letters "
@@ -156,12 +156,12 @@ def _unmarked_utf16(start: bytes) -> str | None:
     return "utf-16-le" if odd > even else "utf-16-be"
 
 
-def _find_in_windows_1252(file: IO[bytes], pattern: re.Pattern[str]) -> tuple[int, str] | None:
+def _find_in_windows_1252(file: IO[bytes], pattern: re.Pattern[str], margin: int) -> tuple[int, str] | None:
     """The line of the first match, and the text around it."""
     line = 1
     for text in decoded_chunks(file, "cp1252", "replace"):
         if not text.isascii() and (found := pattern.search(text)):
-            around = excerpt(text[max(0, found.start() - 10) : found.end() + 10])
+            around = excerpt(text[max(0, found.start() - margin) : found.end() + margin])
             return line + text.count("\n", 0, found.start()), around
         line += text.count("\n")
     return None

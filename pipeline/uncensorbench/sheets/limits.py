@@ -5,6 +5,8 @@ from uncensorbench.records.errors import InputError
 MAX_FILE_BYTES = 1 << 30
 """Once it is unpacked."""
 MAX_ROWS = 1_000_000
+MAX_LINES = 4_000_000
+"""Rows, with the empty ones."""
 MAX_COLUMNS = 1_000
 MAX_CELLS = 20_000_000
 MAX_ROW_LENGTH = 8_000_000

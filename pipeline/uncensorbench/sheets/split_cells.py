@@ -16,9 +16,12 @@ _KEPT = 10_000
 class SplitCells:
     """Sees every row, and decides at the end: the other rows show what is usual in this file."""
 
-    def __init__(self, name: str, delimiter: str, texts: Collection[str], *, spaced: bool) -> None:
+    def __init__(
+        self, name: str, delimiter: str, known: Collection[str], texts: Collection[str], *, spaced: bool
+    ) -> None:
         self._name, self._delimiter, self._spaced = name, delimiter, spaced
         self._texts = texts if delimiter in _NAMES else ()
+        self._known = known
         self._rows = 0
         self._habits: Counter[tuple[str, str]] = Counter()
         self._values: defaultdict[str, set[str]] = defaultdict(set)
@@ -47,14 +50,15 @@ class SplitCells:
         """Why the value may be the rest of the text: `text`, or a habit that may be the whole file's."""
         if not following:
             return "text"
+        continues = " " in value and not value[0].isupper()
         if _SENTENCE_END.search(text[-12:]):
-            return ""
+            return "text" if habit == "space" and continues and value.endswith("?") else ""
         if text[-1:].isdigit() and _REST_OF_NUMBER.match(value):
             return "text"
-        after_space = habit == "space" or self._spaced
-        if after_space and " " in value and _SENTENCE_END.search(value[-12:]) and not value[0].isupper():
+        if (habit == "space" or self._spaced) and continues and _SENTENCE_END.search(value[-12:]):
             return "text"
-        if value.endswith("?") and (habit == "space" or (" " in value and not value[0].isupper())):
+        # A column of the user's own, such as notes, may well hold a question.
+        if value.endswith("?") and (habit == "space" or (continues and following in self._known)):
             return "text"
         return habit
 

@@ -63,7 +63,7 @@ class TableReader:
             yield from self._rows(((cells, "") for cells in workbook_rows(self._file, self._known)), None)
         else:
             text = DelimitedFile(self._file, self._known)
-            splits = SplitCells(self._file.name, text.delimiter, self._texts, spaced=text.spaced)
+            splits = SplitCells(self._file.name, text.delimiter, self._known, self._texts, spaced=text.spaced)
             yield from self._rows(text, splits)
             splits.check()
 
@@ -80,8 +80,7 @@ class TableReader:
             )
         columns = self._columns(start[top][0], top + 1)
         for number, (as_written, written) in enumerate(chain(start[top + 1 :], rest), top + 2):
-            cells = [cell.strip() for cell in as_written]
-            if not any(cells):
+            if not any(as_written) or not any(cells := [cell.strip() for cell in as_written]):
                 continue
             if header := self._as_header(cells, columns, number):
                 columns = self._columns(header, number)

@@ -134,8 +134,12 @@ def _choose_sheet(file: DataFile, known: Collection[str]) -> Any:
 
 
 def _rows(sheet: Any, name: str) -> Iterator[list[str]]:
-    width = 0
+    width, filled = 0, -1
     for number, values in enumerate(_cells(sheet, values_only=True), 1):
+        limits.check_count(name, number, _LAST_ROW, "rows")
+        if not values:
+            yield []
+            continue
         beyond = values[limits.MAX_COLUMNS :]
         if beyond.count(None) < len(beyond):
             last = max(place for place, value in enumerate(values, 1) if value is not None)
@@ -143,13 +147,12 @@ def _rows(sheet: Any, name: str) -> Iterator[list[str]]:
                 f"{name}, row {number}: cell {get_column_letter(last)}{number} is filled, and the limit is "
                 f"{limits.MAX_COLUMNS:,} columns. Clear that cell."
             )
-        limits.check_count(name, number, _LAST_ROW, "rows")
         cells = ["" if value is None else _shown(value) for value in values[: limits.MAX_COLUMNS]]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
             width = max(width, len(cells))
-            limits.check_size(name, number - 1, width)
+            limits.check_size(name, filled := filled + 1, width)
         yield cells + [""] * (width - len(cells)) if cells else cells
 
 
