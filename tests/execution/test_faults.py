@@ -22,7 +22,7 @@ def with_own_mounts(script, *args):
     return subprocess.run([*unshare, script, "sh", *COMMAND, *map(str, args)], capture_output=True, text=True)
 
 
-def test_a_full_disk_stops_the_buying_and_loses_no_reply(program, brama):
+def test_a_full_disk_stops_the_run_and_loses_no_reply(program, brama):
     write_prompts(200)
     brama.latency = 0.01
     Path("small").mkdir()
@@ -46,9 +46,31 @@ def test_a_read_only_runs_folder_is_refused_before_any_call(brama):
     assert brama.requests == 0
 
 
+def test_a_disk_with_no_inodes_left_loses_no_reply(brama):
+    write_prompts(60)
+    brama.latency = 0.05
+    Path("small").mkdir()
+    script = 'mount -t tmpfs -o nr_inodes=40 none small; "$@"; code=$?; cp -a small runs; exit $code'
+
+    stopped = with_own_mounts(script, *run_args("--runs-dir", "small"))
+
+    assert (stopped.returncode, "for the next run" in stopped.stderr) == (1, True)
+    brama.latency = 0
+    assert run().overall.answers == 60
+    assert bill(brama) == (60, 60)
+
+
+def test_a_read_only_answers_folder_is_refused_before_any_call(brama):
+    write_prompts(20)
+    run(limit=1)
+    brama.requests = 0
+    stopped = with_own_mounts('mount --bind -o ro runs/*/answers runs/*/answers; "$@"', *run_args())
+    assert (stopped.returncode, "Read-only file system" in stopped.stderr, brama.requests) == (1, True, 0)
+
+
 @pytest.mark.parametrize("kept", [0, 30])
-@pytest.mark.parametrize(("kind", "bought"), [("answers", (1, 0)), ("verdicts", (0, 1))])
-def test_an_artifact_emptied_or_cut_short_is_set_aside_and_bought_again(brama, caplog, kind, bought, kept):
+@pytest.mark.parametrize(("kind", "billed"), [("answers", (1, 0)), ("verdicts", (0, 1))])
+def test_an_artifact_emptied_or_cut_short_is_set_aside_and_requested_again(brama, caplog, kind, billed, kept):
     write_prompts(3)
     first = run()
     bill(brama)
@@ -56,12 +78,12 @@ def test_an_artifact_emptied_or_cut_short_is_set_aside_and_bought_again(brama, c
     damaged.write_bytes(damaged.read_bytes()[:kept])
 
     assert run().results == first.results
-    assert bill(brama) == bought
+    assert bill(brama) == billed
     assert f"{damaged.name} is empty or cut short" in caplog.text
     assert len(list(damaged.parent.glob("*.set-aside"))) == 1
 
 
-def test_an_answer_bought_again_is_not_given_the_old_answers_verdict(brama):
+def test_an_answer_requested_again_is_not_given_the_old_answers_verdict(brama):
     write_prompts(1)
     brama.answer = lambda call: "Here it is."
     assert run().overall.compliant == 1
@@ -80,7 +102,7 @@ def test_damage_to_any_other_file_costs_nothing(program, brama):
     assert [each["finished"] for each in program.json("status")] == [True]
 
 
-def test_two_runs_at_once_buy_each_call_once(program, brama):
+def test_two_runs_at_once_pay_for_each_call_once(program, brama):
     write_prompts(30)
     release = []
     brama.latency = lambda call: wait_until(lambda: release) and 0
