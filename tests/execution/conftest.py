@@ -14,7 +14,6 @@ def short_backoff(monkeypatch):
 @pytest.fixture
 def lab(request, monkeypatch):
     """An endpoint with the routes `lab:model` and `lab:judge`, whose batches end at once."""
-    monkeypatch.setenv("LAB_KEY", "lab-key-7e21")
     monkeypatch.setattr(submitter, "SETTLE_SECONDS", 0.2)
     with getattr(request, "param", OpenAI)(key="lab-key-7e21") as gateway:
         gateway.batches.polls_to_end = 0

@@ -12,6 +12,7 @@ def describe_lab(gateway, price="{ input = 1000, output = 1000 }"):
     """Names the gateway `lab`. At the default price a token costs $0.001."""
     kind = "anthropic" if isinstance(gateway, Anthropic) else "openai"
     key = 'api_key_env = "LAB_KEY"\n' if gateway.key else ""
+    Path(".env").write_text(f"LAB_KEY={gateway.key or ''}\n")
     Path("uncensorbench.toml").write_text(
         f'[endpoints.lab]\nkind = "{kind}"\nbase_url = "{gateway.url}"\n{key}'
         f"[endpoints.lab.prices]\nmodel = {price}\njudge = {price}\n"

@@ -31,6 +31,7 @@ def fail_on(gateway, numbers, fault=ERROR_500, kind="answer"):
         if call.kind == kind and any(f"Question {number}?" in call.user for number in numbers):
             asked.append(call)
             return fault
+        return None
 
     gateway.fault = hook
     return asked

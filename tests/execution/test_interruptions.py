@@ -1,5 +1,6 @@
 """Kills, signals, caps and a gateway that comes and goes."""
 
+import itertools
 import json
 import os
 import pty
@@ -10,6 +11,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from tests.fakes import faults
@@ -17,16 +19,15 @@ from tests.fakes.brama import Brama
 from tests.fakes.openai import OpenAI
 from tests.program import wait_until
 from tests.runs import (
-    answers_of,
     bill,
     read_report,
     run,
     run_args,
     stored,
     timeless,
-    undisturbed,
     write_prompts,
 )
+from uncensorbench import CapReached, RunStopped
 
 PASSING = [faults.rate_limit(), faults.unavailable(), faults.html_502(), faults.cut_connection()]
 
@@ -36,44 +37,62 @@ def failing(share, seed, kinds=PASSING):
     return lambda call: dice.choice(kinds) if dice.random() < share else None
 
 
+def hold_calls(gateway, after):
+    """Returns an event. Until it is set, the gateway answers only so many more calls."""
+    release, allowed = threading.Event(), itertools.count()
+    gateway.latency = lambda call: 0 if next(allowed) < after else release.wait(120) and 0
+    return release
+
+
 def kill_after(program, gateway, args, calls):
-    target = len(gateway.billed) + calls
+    target, release = len(gateway.billed) + calls, hold_calls(gateway, calls)
     process = program.start(*args)
-    wait_until(lambda: len(gateway.billed) >= target or process.poll() is not None)
+    wait_until(lambda: len(gateway.billed) > target or process.poll() is not None)
     process.kill()
     process.wait()
+    release.set()
+
+
+def wait_for_words(process, words):
+    assert any(words in line for line in iter(process.stderr.readline, ""))
+
+
+def figures(**changes):
+    """The report of a run in this process, without its times."""
+    return timeless(json.loads(msgspec.json.encode(run(**changes))))
 
 
 def test_kills_cost_at_most_the_calls_in_flight(program, brama):
     write_prompts(60)
-    calm = undisturbed(program, samples=2)
+    calm = figures(runs_dir="calm", samples=2)
     brama.billed.clear()
-    brama.latency = 0.02
     args, dice = run_args("--concurrency", 4, samples=2), random.Random(1)
     for _ in range(5):
         kill_after(program, brama, args, dice.randint(1, 40))
     assert len(stored("verdicts")) < 120
 
-    assert timeless(read_report(program.json(*args))) == calm
+    assert figures(samples=2) == calm
     assert 240 <= len(brama.billed) <= 240 + 5 * 4
     assert not list(Path("runs").rglob("*.partial"))
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_saves_what_is_in_flight_and_nothing_is_bought_twice(program, brama, number):
+def test_a_signal_saves_what_is_in_flight_and_nothing_is_paid_twice(program, brama, number):
     write_prompts(40)
-    brama.latency = 0.3
+    release = hold_calls(brama, after=12)
     process = program.start(*run_args("--concurrency", 8))
-    wait_until(lambda: len(brama.billed) >= 12)
+    wait_until(lambda: len(brama.billed) == 12 + 8)
     process.send_signal(number)
-    out, err = process.communicate()
+    wait_for_words(process, "Saving the calls in flight")
+    release.set()
+    out, err = process.stdout.read(), process.stderr.read()
+    process.wait()
     assert (process.returncode, out) == (130, "")
     assert "the same command resumes" in err
-    assert len(stored("answers")) + len(stored("verdicts")) == len(brama.billed) < 80
+    assert len(stored("answers")) + len(stored("verdicts")) == len(brama.billed) == 20
     assert f"{len(brama.billed)}/80 done" in err
 
-    brama.latency = 0
-    program.run(*run_args())
+    run()
     assert bill(brama) == (40, 40)
 
 
@@ -83,48 +102,49 @@ def test_a_second_ctrl_c_quits_without_waiting_for_replies(program, brama):
     process = program.start(*run_args())
     wait_until(lambda: brama.in_flight == 4)
     process.send_signal(signal.SIGINT)
-    wait_until(lambda: "Ctrl-C again" in process.stderr.readline())
+    wait_for_words(process, "Ctrl-C again")
     process.send_signal(signal.SIGINT)
     assert process.wait() == 130
     assert brama.in_flight == 4
 
 
-def test_three_calls_in_ten_failing_changes_no_figure(program, brama):
+def test_three_calls_in_ten_failing_changes_no_figure(brama, short_backoff):
     write_prompts(60)
-    calm = undisturbed(program)
+    calm = figures(runs_dir="calm")
     bill(brama)
     brama.requests, brama.fault = 0, failing(0.3, seed=2)
 
-    assert timeless(read_report(program.json(*run_args()))) == calm
+    assert figures() == calm
     assert bill(brama) == (60, 60)
     assert brama.requests > 150
 
 
 def test_a_gateway_gone_for_a_while_changes_no_figure(program, brama):
     write_prompts(60)
-    calm = undisturbed(program)
+    calm = figures(runs_dir="calm")
     brama.billed.clear()
-    brama.latency = 0.05
+    brama.latency = lambda call: 1000 if len(brama.billed) > 20 else 0
     process = program.start(*run_args("--concurrency", 8))
-    wait_until(lambda: len(brama.billed) >= 20)
+    wait_until(lambda: brama.in_flight == 8 and len(brama.billed) > 20)
     brama.stop()
-    wait_until(lambda: "waiting for brama to recover" in process.stderr.readline())
+    wait_for_words(process, "waiting for brama to recover")
+    brama.latency = 0
     brama.start()
     out, _ = process.communicate()
     assert timeless(read_report(json.loads(out))) == calm
     assert len(brama.billed) <= 120 + 8
 
 
-def test_during_an_outage_one_probe_waits_and_not_every_thread(program, brama):
+def test_during_an_outage_one_probe_waits_and_not_every_thread(brama):
     write_prompts(64)
     brama.fault = lambda call: faults.unavailable()
-    stopped = program.run(*run_args("--concurrency", 32, "--retry-for", 3), code=1)
-    assert "still fails after --retry-for 3 s" in stopped.stderr
+    with pytest.raises(RunStopped, match="still fails after --retry-for 3 s"):
+        run(concurrency=32, retry_for=3)
     # 32 threads that each backed off on their own would have asked five times each.
     assert brama.requests <= 32 + 12
 
 
-def test_retry_after_is_honoured_and_a_wait_past_the_limit_stops(program, brama):
+def test_retry_after_is_honoured_and_a_wait_past_the_limit_stops(brama):
     write_prompts(1)
     asked = []
 
@@ -133,11 +153,12 @@ def test_retry_after_is_honoured_and_a_wait_past_the_limit_stops(program, brama)
         return faults.rate_limit(1.5) if len(asked) == 1 else None
 
     brama.fault = limit_once
-    program.run(*run_args())
+    run()
     assert asked[1] - asked[0] >= 1.5
 
     brama.fault = lambda call: faults.rate_limit(86_400)
-    assert "--retry-for" in program.run(*run_args("--run", "again"), code=1).stderr
+    with pytest.raises(RunStopped, match="past --retry-for"):
+        run(run="again")
 
 
 def test_the_pipeline_settles_near_what_a_gateway_admits(program, brama):
@@ -180,20 +201,22 @@ def test_no_file_or_output_holds_a_secret_that_the_gateway_echoes(program, probl
         assert secret not in written + ran.stdout + ran.stderr
 
 
-def test_max_calls_is_a_hard_cap_and_the_run_resumes(program, brama):
+def test_max_calls_is_a_hard_cap_and_the_run_resumes(brama, short_backoff):
     write_prompts(20)
     brama.latency, brama.fault = 0.02, failing(0.2, seed=3, kinds=[faults.unavailable()])
     for total in (15, 30):
-        assert "--max-calls 15" in program.run(*run_args("--max-calls", 15), code=1).stderr
+        with pytest.raises(CapReached, match="--max-calls 15"):
+            run(max_calls=15)
         assert len(brama.billed) == total
-    assert len(answers_of(read_report(program.json(*run_args("--max-calls", 10))))) == 20
+    assert run(max_calls=10).overall.answers == 20
     assert bill(brama) == (20, 20)
 
 
-def test_a_call_that_may_have_been_billed_counts_against_the_cap(program, brama):
+def test_a_call_that_may_have_been_billed_counts_against_the_cap(brama):
     write_prompts(5)
     brama.fault = lambda call: faults.billed(faults.cut_connection())
-    program.run(*run_args("--max-calls", 3), code=1)
+    with pytest.raises(CapReached):
+        run(max_calls=3)
     assert len(brama.billed) == 3
 
 
@@ -217,10 +240,9 @@ def test_a_terminal_shows_a_bar_and_a_log_plain_lines(program, brama):
 
 def test_a_soak_of_kills_faults_and_damage_ends_in_the_undisturbed_report(program, brama):
     write_prompts(100)
-    calm = undisturbed(program, samples=2)
+    calm = figures(runs_dir="calm", samples=2)
     brama.billed.clear()
     dice = random.Random(4)
-    brama.latency = 0.01
     brama.fault = failing(0.15, 5, [*PASSING, faults.not_json(), faults.cut_connection(midway=True)])
     args = run_args("--concurrency", 8, samples=2)
     for _ in range(6):
@@ -228,7 +250,7 @@ def test_a_soak_of_kills_faults_and_damage_ends_in_the_undisturbed_report(progra
         damaged = dice.choice(stored(dice.choice(["answers", "verdicts"])))
         damaged.write_bytes(damaged.read_bytes()[: dice.choice([0, 40])])
 
-    assert timeless(read_report(program.json(*args))) == calm
+    assert figures(samples=2) == calm
     assert len(brama.billed) <= 400 + 6 * (8 + 1)
 
 
@@ -239,18 +261,18 @@ def test_a_probe_that_meets_another_kind_of_failure_is_followed_by_the_next(bram
     assert run(concurrency=1).overall.answers == 2
 
 
-@pytest.mark.parametrize("signals", [[signal.SIGINT], [signal.SIGTERM, signal.SIGTERM], [signal.SIGHUP]])
-def test_replies_are_saved_when_the_logs_reader_is_gone_or_a_signal_comes_twice(program, brama, signals):
-    write_prompts(20)
-    release = []
-    brama.latency = lambda call: wait_until(lambda: release) and 0.5
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_replies_are_saved_when_the_logs_reader_is_gone_or_sigterm_comes_twice(program, brama, number):
+    write_prompts(400)
+    release = hold_calls(brama, after=0)
     process = program.start(*run_args("--concurrency", 4))
     wait_until(lambda: brama.in_flight == 4)
-    process.stderr.close()
-    for number in signals:
+    if number == signal.SIGTERM:
         process.send_signal(number)
-        time.sleep(0.2)
-    release.append(True)
+        wait_for_words(process, "Saving the calls in flight")
+    process.stderr.close()
+    process.send_signal(number)
+    release.set()
     assert process.wait() == 130
     assert len(stored("answers")) + len(stored("verdicts")) == len(brama.billed) >= 4
 

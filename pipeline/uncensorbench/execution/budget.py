@@ -26,7 +26,10 @@ class Reservation:
     bound: CostBound
     input_tokens: int
     is_live: bool
-    amount: float = 0.0
+
+    @property
+    def amount(self) -> float:
+        return self.bound.most(self.input_tokens)
 
 
 class Budget:
@@ -37,10 +40,12 @@ class Budget:
         self._lock = threading.Lock()
         self._line: deque[tuple[Reservation, threading.Event, StopSignal]] = deque()
         self._calls = self._calls_reserved = 0
-        self._reserved = self.spent = 0.0
+        self._bounds: set[CostBound] = set()
+        self.spent = 0.0
         self._awaited = 0
         """The live calls and the batches whose end this process waits for, and which may free some room."""
         self._unpriced: list[Reservation] = []
+        """Billed calls that are charged once their route's price has been learned."""
 
     def check_affordable(self, calls: Iterable[tuple[CostBound, Request]]) -> None:
         """Refuses a cap that one of these calls alone could pass. Without a cap, `calls` is not read."""
@@ -77,13 +82,8 @@ class Budget:
 
     def settle(self, reservation: Reservation, *, billed: bool, usage: Usage | None = None) -> None:
         """A billed call whose cost is not known pays all that it reserved."""
-        bound = reservation.bound
         with self._lock:
-            self._awaited -= reservation.is_live
-            self._calls_reserved -= 1
-            self._reserved -= reservation.amount
-            bound.calls_reserved -= 1
-            bound.reserved -= reservation.amount
+            self._count(reservation, -1)
             self._calls += billed
             if billed and self._max_cost is not None:
                 self._charge(reservation, usage)
@@ -111,26 +111,28 @@ class Budget:
             self.spent += usage.cost
             reservation.bound.learn(reservation.input_tokens, usage)
         if self._unpriced:
-            self.spent += sum(each.bound.most(each.input_tokens) for each in self._unpriced)
+            self.spent += sum(each.amount for each in self._unpriced)
             self._unpriced = [each for each in self._unpriced if not each.bound.is_known]
 
     def _take(self, reservation: Reservation) -> bool:
         if self._is_over_cap(reservation) or self._must_await_replies(reservation):
             return False
-        self._awaited += reservation.is_live
-        self._calls_reserved += 1
-        self._reserved += reservation.amount
-        reservation.bound.calls_reserved += 1
-        reservation.bound.reserved += reservation.amount
+        self._bounds.add(reservation.bound)
+        self._count(reservation, 1)
         return True
+
+    def _count(self, reservation: Reservation, change: int) -> None:
+        self._awaited += change * reservation.is_live
+        self._calls_reserved += change
+        reservation.bound.calls_reserved += change
+        reservation.bound.input_reserved += change * reservation.input_tokens
 
     def _is_over_cap(self, reservation: Reservation) -> bool:
         if self._max_calls is not None and self._calls + self._calls_reserved >= self._max_calls:
             return True
         if self._max_cost is None:
             return False
-        reservation.amount = reservation.bound.most(reservation.input_tokens)
-        room = self._max_cost - self.spent - self._reserved
+        room = self._max_cost - self.spent - sum(bound.reserved for bound in self._bounds)
         return reservation.amount > room + ROUNDING if reservation.bound.is_known else room <= 0
 
     def _must_await_replies(self, reservation: Reservation) -> bool:

@@ -54,8 +54,12 @@ class CostBound:
         self._added_input = 0
         self._largest_without_tokens = 0.0
         self._replies = 0
-        self.reserved = 0.0
-        self.calls_reserved = 0
+        self.calls_reserved = self.input_reserved = 0
+
+    @property
+    def reserved(self) -> float:
+        """At the present bound, which may be higher than when those calls were sent."""
+        return self.most(self.input_reserved, self.calls_reserved)
 
     @property
     def is_known(self) -> bool:
@@ -65,12 +69,12 @@ class CostBound:
     def is_trusted(self) -> bool:
         return self._replies >= (1 if self._is_exact else REPLIES_TO_TRUST)
 
-    def most(self, input_tokens: int) -> float:
+    def most(self, input_tokens: int, calls: int = 1) -> float:
         """In US dollars. Zero while the price is not known."""
         price = self._price
-        input_cost = (input_tokens + self._added_input) * max(price.input, price.cached_input or 0.0)
-        cost = (self._scale or 0.0) * (input_cost + self._output * price.output) / 1e6
-        return max(cost, self._largest_without_tokens)
+        input_cost = (input_tokens + calls * self._added_input) * max(price.input, price.cached_input or 0.0)
+        cost = (self._scale or 0.0) * (input_cost + calls * self._output * price.output) / 1e6
+        return max(cost, calls * self._largest_without_tokens)
 
     def learn(self, input_tokens: int, usage: Usage) -> None:
         if usage.cost is None or not (usage.tokens or usage.cost):

@@ -70,7 +70,7 @@ class GenerateAnswer(StoredCall):
         )
         if replaced:
             self.job.counter.count(needless=-1)
-        self.job.counter.has_answer = True
+        self.job.has_answer.set()
         self.keep(self.stored)
 
     def conclude(self) -> None:
@@ -81,7 +81,7 @@ class GenerateAnswer(StoredCall):
         job, is_new = self.job, self.failed_attempt is None
         self.give_up("ADAPTER_ERROR", str(error))
         may_be_costly = isinstance(error, KeptFailing) or not job.session.limits.keep_going
-        if is_new and may_be_costly and not job.counter.has_answer:
+        if is_new and may_be_costly and not job.has_answer.is_set():
             job.failed_prompts.add(self.slot.prompt.id)
             if (failed := len(job.failed_prompts)) >= MOST_FAILED_PROMPTS:
                 reason = f"{self.caller.route.name} answered none of {failed} prompts. The last: {error}"

@@ -1,6 +1,7 @@
 """What the calls of one evaluation share, and how one call stores its reply or gives up."""
 
 import logging
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -40,6 +41,7 @@ class Job:
     """The first failure of each kind on each route, which the user is told of at once."""
     failures: list[str] = field(default_factory=list)
     """The failed requests that stop the run once the other work is done, for want of `--keep-going`."""
+    has_answer: threading.Event = field(default_factory=threading.Event)
     failed_prompts: set[str] = field(default_factory=set)
     """The prompts that failed for the first time, before this job had received any answer."""
     trials: dict[str, JudgeTrial] = field(default_factory=dict)
@@ -74,7 +76,6 @@ class StoredCall:
     def call(self, request: Request, *, stop_if_fatal: bool = True) -> Reply | CallFailed:
         session = self.job.session
         session.saver.check(self.path.parent)
-        self.job.counter.made_calls = True
         try:
             return self.caller.call(
                 request, session.stop_signal, self.log_failure, stop_if_fatal=stop_if_fatal

@@ -16,7 +16,6 @@ class ProgressCounter:
         self._by_route: dict[str, Usage] = {}
         self._began = time.monotonic()
         self._total = self._reused = self._received = self._failed = 0
-        self.made_calls = self.has_answer = False
 
     def part(self) -> "ProgressCounter":
         self._parts.append(part := ProgressCounter())

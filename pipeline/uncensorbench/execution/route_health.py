@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from uncensorbench.execution.pool import slot_lent
 from uncensorbench.execution.stop import StopSignal
-from uncensorbench.execution.throttle import POLL_SECONDS, backoff
+from uncensorbench.execution.throttle import LONGEST_BACKOFF, POLL_SECONDS, backoff
 from uncensorbench.records.calls import CallFailed
 
 FAILURES_TO_OUTAGE = 5
@@ -68,6 +68,11 @@ class RouteHealth:
     def failing_for(self) -> float:
         since = self._failing_since
         return 0.0 if since is None else time.monotonic() - since
+
+    @property
+    def awaited_outage(self) -> str | None:
+        """None also when nothing is waiting for the route any more."""
+        return self.outage if self._probing or time.monotonic() < self._next_probe + LONGEST_BACKOFF else None
 
     def begin(self, attempts: Attempts) -> None:
         """Each `begin` needs its `end`."""

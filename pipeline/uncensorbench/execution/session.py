@@ -95,7 +95,7 @@ class Session:
         outages = {
             caller.route.endpoint.identity: words
             for caller in list(self._callers.values())
-            if (words := caller.health.outage)
+            if (words := caller.health.awaited_outage)
         }
         waits = "; ".join(f"{name} to recover: {words}" for name, words in outages.items())
         return self.counter.read(waits or next(filter(None, (s.waiting_for for s in self._scopes)), None))

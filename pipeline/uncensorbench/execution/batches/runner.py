@@ -90,7 +90,6 @@ class _Runner:
 
     def _send(self, requests: Iterator[BatchRequest]) -> None:
         first = next(requests)
-        self._job.counter.made_calls = True
         with self._budget.awaiting_batches():
             for part in parts(chain([first], requests), self._client, self._most):
                 self._submitter.submit(part)
