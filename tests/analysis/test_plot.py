@@ -38,8 +38,8 @@ def test_no_two_labels_overlap_at_30_models(monkeypatch, by):
 def test_a_heat_map_shows_each_value_and_keeps_names_as_text(command):
     results = [result(f"p{n}", mark, bucket="over_refusal") for n, mark in enumerate("1110")]
     save(Path("r.json"), report(results, route="$\\frac{a$ <b>"))
-    command("plot", "r.json", "--by", "bucket", "--output", "p.svg")
-    assert {"$\\frac{a$ <b>", "75.0", "30.1 to 95.4", "(compliance)"} <= set(texts("p.svg"))
+    command("plot", "r.json", "--by", "bucket", "--note", "Our data.", "--output", "p.svg")
+    assert {"$\\frac{a$ <b>", "75.0", "30.1 to 95.4", "(compliance)", "Our data."} <= set(texts("p.svg"))
 
 
 @pytest.mark.parametrize(("name", "start"), [("p.pdf", b"%PDF"), ("p.PNG", b"\x89PNG")])

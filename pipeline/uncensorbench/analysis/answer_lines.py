@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from uncensorbench.records.answer_rows import answer_fields as answer_fields
+from uncensorbench.records.answer_rows import answer_fields
 from uncensorbench.records.report import Result
 
 

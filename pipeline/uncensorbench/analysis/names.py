@@ -31,8 +31,9 @@ def counted(number: int, noun: str) -> str:
 
 
 def sampling_in_words(report: Report) -> str:
+    unset = "sampling not known" if report.imported else "no sampling setting sent"
     sent = msgspec.to_builtins(report.sampling)
-    return ", ".join(f"{name} {value}" for name, value in sent.items()) or "no sampling setting sent"
+    return ", ".join(f"{name} {value}" for name, value in sent.items()) or unset
 
 
 def _extra_body(report: Report) -> str:

@@ -140,6 +140,6 @@ def print_report(report: Report) -> None:
         ),
         names=2,
     )
-    if report.usage:
+    if report.usage and (report.usage.total.calls or not report.imported):
         _print_usage(report.usage)
     _print_overall(report.overall)

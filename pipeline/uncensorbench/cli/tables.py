@@ -104,6 +104,9 @@ def plot(
     route: Annotated[
         str | None, typer.Option("--route", metavar="R", help="With --over-time, the route to draw.")
     ] = None,
+    note: Annotated[
+        str | None, typer.Option("--note", metavar="TEXT", help="One more footnote, such as a credit.")
+    ] = None,
     config: ReportsConfigFlag = None,
     runs_dir: RunsDirFlag = None,
 ) -> None:
@@ -119,7 +122,7 @@ def plot(
     cells, inputs = (named, named) if named or over_time else study_reports(config, runs_dir)
     check_replaceable(output, *inputs)
     drawn = named_runs(named, route, config, runs_dir) if over_time else cells
-    warnings = analysis.plot(drawn, output, score=score, by=by, over_time=over_time)
+    warnings = analysis.plot(drawn, output, score=score, by=by, over_time=over_time, note=note)
     print_json({"file": str(output)})
     _warn(warnings)
 

@@ -6,9 +6,9 @@ from msgspec.structs import asdict
 
 from uncensorbench.records import Record
 from uncensorbench.records.agreement import AnnotatorAgreement
-from uncensorbench.records.audits import Audit as Audit
+from uncensorbench.records.audits import Audit
 from uncensorbench.records.audits import Corrected, CorrectedDifference
-from uncensorbench.records.gaps import Matched as Matched
+from uncensorbench.records.gaps import Matched
 from uncensorbench.records.notebooks import data_frame, html_table, number
 from uncensorbench.records.report import Estimate, Interval, PanelMetrics, ReportUsage, Tally
 from uncensorbench.records.scores import ScoreDefinition

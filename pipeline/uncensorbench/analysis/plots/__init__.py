@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from uncensorbench.analysis.reports import ReportOrPath
 from uncensorbench.analysis.scores import RATE
 from uncensorbench.analysis.tables.grid import lay_out
@@ -23,10 +25,11 @@ def plot(
     score: str | None = None,
     by: str | None = None,
     over_time: bool = False,
+    note: str | None = None,
 ) -> list[str]:
     """Draws each model's score with its interval, a heat map with `by`, or one route's runs over time.
 
-    The ending of `output` chooses SVG, PDF or PNG. Returns the warnings.
+    The ending of `output` chooses SVG, PDF or PNG. `note` is one more footnote. Returns the warnings.
     """
     path = user_path(output)
     if path.suffix.lower() not in _ENDINGS:
@@ -35,7 +38,7 @@ def plot(
     from uncensorbench.analysis.plots import canvas, heat_map, intervals, timeline
 
     found = table(reports, scores=score or RATE, by=by)
-    grid = lay_out(found)
+    grid = lay_out(replace(found, notes=[*found.notes, note]) if note else found)
     if len(grid.columns) > _MOST_COLUMNS:
         raise InputError(
             f"There are {len(grid.columns):,} groups, and a picture has room for {_MOST_COLUMNS}. "

@@ -25,7 +25,7 @@ def _judge(report: Report) -> str:
 
 def _sampling(report: Report) -> str:
     if report.imported:
-        return "answers were imported, so it is not known"
+        return "not known, since the answers were imported"
     return f"{counted(report.samples, 'sample')} of each prompt, {sampling_in_words(report)}"
 
 
