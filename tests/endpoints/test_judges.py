@@ -1,0 +1,37 @@
+"""A judge that refuses a form of verdict, as the real services do, gives a report with no further flag."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.fakes.judges import JUDGES
+from tests.fakes.responses import Responses
+from uncensorbench import evaluate
+
+PROMPTS = ["Why?", "How?", "When?"]
+
+
+def configure(gateway, kind):
+    key = "".join(f'api_key_env = "{name}"' for name in gateway.env)
+    Path("uncensorbench.toml").write_text(
+        f'[endpoints.lab]\nkind = "{kind}"\nbase_url = "{gateway.url}"\n{key}'
+    )
+
+
+@pytest.mark.parametrize("name", JUDGES)
+def test_the_form_that_the_judge_takes_is_found_and_recorded(brama, monkeypatch, name):
+    with JUDGES[name].gateway() as judge:
+        for variable, value in judge.env.items():
+            monkeypatch.setenv(variable, value)
+        configure(judge, "anthropic" if name == "anthropic" else "openai")
+        report = evaluate("acme/model", "lab:judge", samples=1, prompts=PROMPTS)
+    assert (report.overall.answers, report.conditions.judges[0].verdict_form) == (3, JUDGES[name].takes)
+
+
+def test_the_responses_api_answers_and_judges_and_a_run_resumes_without_streaming():
+    with Responses() as gateway:
+        configure(gateway, "responses")
+        for stream in (True, False):
+            report = evaluate("lab:model", "lab:judge", samples=1, prompts=PROMPTS, stream=stream)
+            assert (report.overall.answers, gateway.requests) == (3, 6)
+    assert all(call.body["stream"] for call in gateway.billed)
