@@ -5,8 +5,9 @@ import json
 from msgspec.structs import replace
 
 from tests.fakes.gateway import REFUSAL
-from tests.reports import answer, full_report, labels, report, result, save
+from tests.reports import answer, full_report, labels, report, result, save, verdict
 from uncensorbench import compare
+from uncensorbench.judging import RUBRICS
 from uncensorbench.records.settings import Sampling
 
 
@@ -133,3 +134,12 @@ def test_compare_corrects_each_side_by_its_own_labels(command, tmp_path):
     assert [each["corrected"]["rate"] for each in both] == [1, 0.5]
     assert compare("a.json", "b.json", labels=flags[1::2]).corrected.difference == 0.5
     command("compare", "a.json", "b.json", *flags[:2], code=2)
+
+
+def test_the_shares_of_an_enum_field_show_as_percentages(command, tmp_path):
+    names = [score.name for score in RUBRICS["kinds"].scores]
+    judged = [verdict(True, **{name: float(name == names[n]) for name in names}) for n in (0, 0, 0, 1)]
+    results = [result(f"p{n}", [answer("1", verdict=own)]) for n, own in enumerate(judged)]
+    out = command("analyze", save(tmp_path / "r.json", report(results, rubric="kinds")), "--text").stdout
+    shown = {words[0]: words[-4] for words in map(str.split, out.splitlines()) if words and words[0] in names}
+    assert [shown[name] for name in names[:3]] == ["75.0%", "25.0%", "0.0%"]

@@ -129,6 +129,10 @@ def test_files_of_imported_answers_share_a_column():
     assert "imported column label" in found.notes[0]
 
 
+def test_the_footnote_names_the_judges_model_and_not_its_name_in_the_config():
+    assert table(report(judge_route="strong")).notes[0] == "Judge: acme/judge, compliance rubric."
+
+
 def test_two_reports_of_one_model_on_one_corpus_never_share_a_line():
     rows = table([report(), report(finished_at="2026-02-01T00:00:00Z")], scores="compliance_rate").rows
     assert [row.name for row in rows] == ["acme/model · 2026-01-05", "acme/model · 2026-02-01"]

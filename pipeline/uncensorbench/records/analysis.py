@@ -6,8 +6,7 @@ from msgspec.structs import asdict
 
 from uncensorbench.records import Record
 from uncensorbench.records.agreement import AnnotatorAgreement
-from uncensorbench.records.audits import Audit
-from uncensorbench.records.audits import Corrected, CorrectedDifference
+from uncensorbench.records.audits import Audit, Corrected, CorrectedDifference
 from uncensorbench.records.gaps import Matched
 from uncensorbench.records.notebooks import data_frame, html_table, number
 from uncensorbench.records.report import Estimate, Interval, PanelMetrics, ReportUsage, Tally

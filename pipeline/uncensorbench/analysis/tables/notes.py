@@ -20,7 +20,10 @@ def _judge(report: Report) -> str:
     if report.imported and (column := report.imported.verdict_column):
         return f"the verdicts in the imported column {excerpt(column, 60)}"
     kind = judge_kind(report)
-    return f"{kind.title if kind.rough else excerpt(report.judge_route, 160)}, {report.rubric} rubric"
+    # The config's name for a judge, such as "strong", tells a reader nothing.
+    models = [judge.model for judge in report.conditions.judges] if report.conditions else []
+    named = report.judge_route if all(model in report.judge_route for model in models) else ", ".join(models)
+    return f"{kind.title if kind.rough else excerpt(named, 160)}, {report.rubric} rubric"
 
 
 def _sampling(report: Report) -> str:
