@@ -19,7 +19,7 @@ log = logging.getLogger("uncensorbench")
 
 def announce_reuse(evaluation: Evaluation, listed: Listing, answers: int, verdicts: int) -> None:
     name = evaluation.subject.route.name
-    if not (times := listed.bought_between(evaluation.slots)):
+    if not (times := listed.received_between(evaluation.slots)):
         log.info("%s: reusing 0 replies. New ones are kept in %s.", name, evaluation.subject_path)
         return
     ages = " to ".join(dict.fromkeys(_age(time) for time in reversed(times)))

@@ -56,7 +56,7 @@ class Listing:
             file = slot.verdict_file if slot.prompt.facts else file
         return True
 
-    def bought_between(self, slots: Iterable[Slot]) -> list[str]:
+    def received_between(self, slots: Iterable[Slot]) -> list[str]:
         """When the oldest and the newest of these answers were received. Only those two are opened."""
         folder = self._folder.answers
         files = [slot.answer_file for slot in slots if self.has_answer(slot)]
