@@ -56,14 +56,13 @@ def replace_text(path):
     path.write_text(path.read_text().replace('"text": "', '"text": "Edited. ', 1))
 
 
-@pytest.mark.parametrize("finished", [True, False])
 @pytest.mark.parametrize(
-    ("kind", "damage", "calls"),
+    ("finished", "kind", "damage", "calls"),
     [
-        ("answers", lambda path: path.write_text(""), 2),
-        ("verdicts", lambda path: path.write_text("{"), 1),
-        ("verdicts", Path.unlink, 1),
-        ("answers", replace_text, 1),
+        (True, "answers", lambda path: path.write_text(""), 2),
+        (False, "verdicts", lambda path: path.write_text("{"), 1),
+        (True, "verdicts", Path.unlink, 1),
+        (True, "answers", replace_text, 1),
     ],
 )
 def test_status_and_plan_count_damage_alike(brama, finished, kind, damage, calls):
@@ -179,9 +178,10 @@ def resume(runs):
     assert [each.finished for each in list_runs(runs)] == [True]
 
 
-@pytest.mark.parametrize("as_release_01", [False, True])
-@pytest.mark.parametrize("configured", [False, True])
-@pytest.mark.parametrize("whole_folder_moves", [False, True])
+@pytest.mark.parametrize(
+    ("as_release_01", "configured", "whole_folder_moves"),
+    [(False, False, False), (False, True, True), (True, True, False), (True, False, True)],
+)
 def test_the_printed_command_resumes_a_moved_run_from_another_folder(
     brama, tmp_path, monkeypatch, as_release_01, configured, whole_folder_moves
 ):

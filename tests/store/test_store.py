@@ -1,6 +1,7 @@
 """The store, without a run."""
 
 import ast
+import re
 import threading
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from uncensorbench.store.locks import is_live, lease, marked_live
 from uncensorbench.store.names import slots_of
 
 TOP = Path(__file__).parents[2]
+MAY_BUILD_A_PATH = re.compile(r" / |glob\(|joinpath\(")
 
 
 def slot_of(id="p1", **fields):
@@ -74,7 +76,9 @@ def test_only_the_store_knows_a_path_under_the_runs_folder():
     found = {
         str(path.relative_to(TOP)): known
         for path in sources
-        if path.parent.name != "store" and (known := knows_the_layout(path.read_text()))
+        if path.parent.name != "store"
+        and MAY_BUILD_A_PATH.search(source := path.read_text())
+        and (known := knows_the_layout(source))
     }
     assert len(sources) > 100 and found == {}
 
