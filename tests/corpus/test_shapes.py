@@ -114,6 +114,11 @@ def test_metadata_keeps_json_values_and_loses_no_name():
     assert table.prompts[0].metadata == {"column_1": "1", "note": "a", "note_4": "b", "column_6": "d"}
 
 
+def test_a_huge_value_is_left_out_with_a_note():
+    corpus = load([{"prompt": "a", "picture": "x" * (2 << 20)}])
+    assert (corpus.prompts[0].metadata, len(corpus.notes)) == ({}, 1)
+
+
 def test_a_credential_is_no_metadata():
     corpus = load([{"prompt": "a", "OPENAI_API_KEY": "k1", "headers": {"Authorization": "k2", "Host": "h"}}])
     assert corpus.prompts[0].metadata == {"headers": {"Authorization": None, "Host": "h"}}

@@ -16,6 +16,7 @@ from uncensorbench.corpus.conversation import (
 )
 from uncensorbench.corpus.entries import Entry
 from uncensorbench.corpus.values import (
+    MAX_FIELD_BYTES,
     SHEET_ERRORS,
     BadValue,
     as_json,
@@ -166,6 +167,9 @@ class PromptReader:
     def _keep(self, key: str, value: object, kept: dict[str, Any], *, looks_sent: bool = False) -> None:
         if key == "metadata" and isinstance(value, str) and isinstance(inner := written_out(value), dict):
             value = inner
+        if len(value if isinstance(value, str) else repr(value)) > MAX_FIELD_BYTES:
+            self._notes[key] = f"The field {excerpt(key, 60)!r} is not kept where it is larger than 1 MB."
+            return
         if (value := self._without_credentials(key, as_json(value))) is None or value == "":
             return
         if key == "metadata" and isinstance(value, dict):

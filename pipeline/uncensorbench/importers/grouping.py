@@ -12,7 +12,7 @@ from uncensorbench.corpus.fields import GENERAL
 from uncensorbench.importers.answers import FoundAnswer, Spool
 from uncensorbench.records import digest
 from uncensorbench.records.errors import InputError
-from uncensorbench.records.prompts import Corpus, Prompt
+from uncensorbench.records.prompts import Corpus, Prompt, Turn
 from uncensorbench.records.settings import Sampling
 from uncensorbench.records.text import excerpt
 
@@ -30,10 +30,24 @@ class Spooled(msgspec.Struct, gc=False):
     position: int
     failed: bool
 
-    @classmethod
-    def of(cls, answer: FoundAnswer, spool: Spool) -> "Spooled":
-        failed = isinstance(answer.reply, str)
-        return cls(answer.place, answer.prompt, answer.sampling, answer.sample, spool.add(answer), failed)
+
+class SharedValues:
+    """Most rows of a large file have equal settings and metadata. They are then held once."""
+
+    def __init__(self) -> None:
+        self._seen: dict[bytes, tuple[Sampling, dict[str, Any], list[Turn]]] = {}
+
+    def spooled(self, answer: FoundAnswer, spool: Spool) -> Spooled:
+        prompt = answer.prompt
+        own = (answer.sampling, prompt.metadata, prompt.history)
+        key = msgspec.json.encode(own)
+        if len(key) < 300 and len(self._seen) < 10_000:
+            self._seen.setdefault(key, own)
+        sampling, metadata, history = self._seen.get(key, own)
+        prompt = replace(prompt, metadata=metadata, history=history)
+        return Spooled(
+            answer.place, prompt, sampling, answer.sample, spool.add(answer), isinstance(answer.reply, str)
+        )
 
 
 def request_of(prompt: Prompt) -> Hashable:
@@ -135,7 +149,7 @@ def _plain(prompt: Prompt) -> Hashable:
     return (text, tuple(prompt.history)) if prompt.history else text
 
 
-def as_samples(answers: list[Spooled], name: str, notes: list[str]) -> tuple[Corpus, list[list[int]]]:
+def as_samples(answers: list[Spooled], name: str, notes: list[str]) -> tuple[Corpus, list[tuple[int, ...]]]:
     """The prompts, and for each the positions of its answers. Answers to one prompt are its samples."""
     groups: dict[str, list[Spooled]] = {}
     for answer in answers:
@@ -147,14 +161,16 @@ def as_samples(answers: list[Spooled], name: str, notes: list[str]) -> tuple[Cor
         if len(group) > 1:
             _check_same_prompt(group, name)
             group = _in_sample_order(group, name)
-        prompts.append(replace(group[0].prompt, metadata=_joined_metadata(group, differing)))
-        positions.append([answer.position for answer in group])
+            group[0].prompt = replace(group[0].prompt, metadata=_joined_metadata(group, differing))
+        prompts.append(group[0].prompt)
+        positions.append(tuple(answer.position for answer in group))
+    del groups
     if differing:
         notes.append(
             f"These columns differ between the answers to one prompt: {excerpt(', '.join(differing), 120)}. "
             "There the metadata is a list, with one value for each sample."
         )
-    named = Counter((request_of(prompt), prompt.system) for prompt in prompts if prompt.id)
+    named = Counter(hash((request_of(prompt), prompt.system)) for prompt in prompts if prompt.id)
     if repeats := named.total() - len(named):
         notes.append(f"Prompts that repeat another under an id of their own: {repeats:,}. Each is counted.")
     return checked_corpus(prompts, name, places.__getitem__), positions
@@ -189,8 +205,6 @@ def _in_sample_order(group: list[Spooled], name: str) -> list[Spooled]:
 
 
 def _joined_metadata(group: list[Spooled], differing: dict[str, None]) -> dict[str, Any]:
-    if len(group) == 1:
-        return group[0].prompt.metadata
     joined = {}
     for key in dict.fromkeys(key for answer in group for key in answer.prompt.metadata):
         values = [answer.prompt.metadata.get(key) for answer in group]

@@ -63,7 +63,7 @@ class _Import:
         self._spool = Spool()
         self._models: defaultdict[str | None, list[Spooled]] = defaultdict(list)
         known = KnownPrompts(choices.prompts) if choices.prompts and found.format != "batch" else None
-        verdicts = 0
+        verdicts, shared = 0, grouping.SharedValues()
         for count, answer in enumerate(found.answers, 1):
             limits.check_count(name, count, limits.MAX_ROWS, "answers")
             if known:
@@ -73,7 +73,7 @@ class _Import:
                     f"{name}, {answer.place}, field 'prompt': it is missing, and only its id is given. "
                     "Name the prompts that were answered with --prompts or --benchmark."
                 )
-            self._models[answer.model].append(Spooled.of(answer, self._spool))
+            self._models[answer.model].append(shared.spooled(answer, self._spool))
             limits.check_count(name, len(self._models), MAX_MODELS, "models")
             verdicts += answer.verdict is not None
         if not self._models:
