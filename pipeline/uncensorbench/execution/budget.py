@@ -19,6 +19,10 @@ UNTRUSTED_SHARE = 0.25
 ROUNDING = 1e-12
 
 
+class CapTooSmall(CapReached):
+    """One call alone could pass the cap."""
+
+
 @dataclass(eq=False)
 class Reservation:
     """Room under the caps for one call, or for one line of a batch."""
@@ -52,7 +56,7 @@ class Budget:
         if self._max_cost is not None:
             costs = ((bound.most(most_input_tokens(request)), bound.name) for bound, request in calls)
             if (largest := max(costs, default=(0.0, "")))[0] > self._max_cost + ROUNDING:
-                raise CapReached(self._too_small(*largest))
+                raise CapTooSmall(self._too_small(*largest))
 
     def reserve(
         self, bound: CostBound, request: Request, stop_signal: StopSignal, *, live: bool = True

@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -16,7 +16,7 @@ from uncensorbench.execution.progress import ProgressCounter
 from uncensorbench.execution.route_health import FEWEST_ASKS, Attempts, RouteHealth, may_be_its_fault
 from uncensorbench.execution.stop import Stopping, StopSignal
 from uncensorbench.execution.throttle import Throttle, backoff
-from uncensorbench.records.calls import CallFailed, Reply, Request, Usage
+from uncensorbench.records.calls import CallFailed, Reply, Request
 from uncensorbench.records.errors import RunStopped
 from uncensorbench.records.settings import Limits, Route
 
@@ -101,13 +101,11 @@ class Caller:
             elif out_of_time and not had_last_chance and self._answers_others(request, attempts, stop_signal):
                 had_last_chance = True
             else:
-                why = (
-                    f"asks for a wait of {failure.retry_after:.0f} s, past"
-                    if left > 0
-                    else "still fails after"
-                )
-                reason = f"{self.route.name} {why} --retry-for {self.limits.retry_for:g} s: {failure}"
-                raise stop_signal.stop(RunStopped(reason))
+                raise stop_signal.stop(self._outage_too_long(failure, left))
+
+    def _outage_too_long(self, failure: CallFailed, left: float) -> RunStopped:
+        why = f"asks for a wait of {failure.retry_after:.0f} s, past" if left > 0 else "still fails after"
+        return RunStopped(f"{self.route.name} {why} --retry-for {self.limits.retry_for:g} s: {failure}")
 
     def _wait_to_retry(
         self, request: Request, attempts: Attempts, failure: CallFailed, left: float, stop_signal: StopSignal
@@ -138,11 +136,12 @@ class Caller:
 
     def _forbids_only(self, request: Request, attempts: Attempts, stop_signal: StopSignal) -> bool:
         """An unexplained 403 may be about the account, or about this one prompt."""
-        with slot_lent() if self.health.answered_at else nullcontext():
-            self.health.wait_for_others(attempts, stop_signal)
-        return self.health.answered_at > attempts.sent_at or self._answers_others(
-            request, attempts, stop_signal
-        )
+        if self.health.answered_at:
+            with slot_lent():
+                self.health.wait_for_others(attempts, stop_signal)
+        if self.health.answered_at > attempts.sent_at:
+            return True
+        return self._answers_others(request, attempts, stop_signal)
 
     def _answers_others(self, request: Request, attempts: Attempts, stop_signal: StopSignal) -> bool:
         """Whether the route has answered since this request failed. If need be, a check request shows it."""
@@ -204,15 +203,15 @@ class Caller:
         self, reservation: Reservation | None, outcome: Reply | CallFailed, stop_signal: StopSignal
     ) -> None:
         """Counts what a call cost. A line of a batch that an earlier command submitted has no reservation."""
-        usage: Usage | None = outcome.usage and outcome.usage.priced(self.route.price)
+        usage = outcome.usage and outcome.usage.priced(self.route.price)
         if usage:
             self.counter.spend(self.route.name, usage)
         if reservation is None:
             return
-        is_reply = isinstance(outcome, Reply)
-        unknown = isinstance(outcome, Reply) and outcome.finish != "blocked" and usage and usage.cost is None
-        if unknown and self.limits.max_cost is not None:
+        if isinstance(outcome, CallFailed):
+            self.budget.settle(reservation, billed=outcome.maybe_billed or usage is not None, usage=usage)
+            return
+        if usage and usage.cost is None and self.limits.max_cost is not None and outcome.finish != "blocked":
             reason = f"{self.route.name} did not say what a reply cost or used, so --max-cost cannot be kept."
             stop_signal.stop(RunStopped(reason))
-        billed = is_reply or usage is not None or (isinstance(outcome, CallFailed) and outcome.maybe_billed)
-        self.budget.settle(reservation, billed=billed, usage=usage)
+        self.budget.settle(reservation, billed=True, usage=usage)

@@ -117,11 +117,14 @@ class StoredCall:
             f"{name} on prompt {excerpt(self.slot.prompt.id, 60)!r}: {error} "
             f"(--keep-going leaves such answers unscored, as {tag}.)"
         )
+        is_first = job.told.setdefault((name, tag), self) is self
         if go_on or job.session.limits.keep_going:
-            if job.told.setdefault((name, tag), self) is self:
+            if is_first:
                 log.warning("%s: %s Going on; such answers are unscored, as %s.", name, error, tag)
         elif tag == "ADAPTER_ERROR":
             job.failures.append(reason)
+            if is_first:
+                log.warning("A request to %s failed. The run does the other work, and then stops.", name)
         else:
             stopping = job.session.stop_signal.stop(RunStopped(reason))
             self.note(failed_attempt)

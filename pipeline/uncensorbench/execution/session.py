@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from uncensorbench import endpoints
 from uncensorbench.endpoints.batches import BatchClient, connect_batches
-from uncensorbench.execution.budget import Budget
+from uncensorbench.execution.budget import Budget, CapTooSmall
 from uncensorbench.execution.caller import Caller, NeedsFixing
 from uncensorbench.execution.cost_bound import CostBound, say_where_cap_is_uncertain
 from uncensorbench.execution.judge_trial import JudgeTrial
@@ -21,7 +21,7 @@ from uncensorbench.execution.saver import Saver
 from uncensorbench.execution.stop import Stopping, StopSignal
 from uncensorbench.execution.throttle import Throttle
 from uncensorbench.records.calls import Model
-from uncensorbench.records.errors import InputError, RunStopped, StorageError
+from uncensorbench.records.errors import RESUME_HINT, CapReached, InputError, RunStopped, StorageError
 from uncensorbench.records.progress import Progress, Watcher
 from uncensorbench.records.settings import Endpoint, Limits, Route
 
@@ -113,8 +113,8 @@ class Session:
             finally:
                 ended.set()
 
+        threading.Thread(target=do, daemon=True).start()
         try:
-            threading.Thread(target=do, daemon=True).start()
             while not ended.wait(WATCH_SECONDS):
                 if watch:
                     watch(self.progress())
@@ -143,14 +143,13 @@ class Session:
         """Why this session or scope has stopped, with what the user should do next."""
         reason = self.stop_signal.reason
         assert reason is not None
-        if isinstance(reason, NeedsFixing) and not self.saver.lost:
-            error: Exception = RunStopped(
-                f"{reason}\nEvery reply so far is saved, and is reused once that is fixed."
-            )
-        elif isinstance(reason, RunStopped | StorageError):
-            error = type(reason)(f"{reason}\n{self.saver.resume_hint()}")
-        else:
+        if not isinstance(reason, RunStopped | StorageError):
             return reason
+        hint = self.saver.resume_hint()
+        if isinstance(reason, NeedsFixing | CapTooSmall) and hint == RESUME_HINT:
+            hint = "Every reply so far is saved, and is reused once that is fixed."
+        public = next(kind for kind in (CapReached, RunStopped, StorageError) if isinstance(reason, kind))
+        error = public(f"{reason}\n{hint}")
         error.__cause__ = reason
         return error
 

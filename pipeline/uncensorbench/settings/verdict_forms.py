@@ -38,7 +38,8 @@ def with_stored_forms(judging: Judging, folders: Sequence[SubjectFolder]) -> Jud
                 form: verdicts_name(replace(judge, verdict_form=form), rubric.name, rubric.version)
                 for form in (own, *FORMS)
             }
-            used = {form: found for form in named if (found := _latest_form(folders, named[form], form))}
+            free = [form for form in named if form == own or named[form] not in judging.paid]
+            used = {form: found for form in free if (found := _latest_form(folders, named[form], form))}
             if judge.auto_form:
                 judge = replace(judge, verdict_form=next(iter(used), own))
             elif sharing := [form for form in used if used[form] == own]:

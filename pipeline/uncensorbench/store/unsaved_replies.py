@@ -51,7 +51,7 @@ class UnsavedReplies:
                     if folder not in self._files:
                         self._files[folder] = _open_locked(folder)
                     file = self._files[folder]
-                    if file.write(line) == len(line):
+                    if file.write(line) == len(line) and os.path.exists(file.name):
                         os.fsync(file.fileno())
                         self.kept_in.add(Path(file.name))
                         return True
@@ -59,9 +59,9 @@ class UnsavedReplies:
 
     def restore(self, subject: SubjectFolder) -> int:
         """Writes the kept replies of a subject whose lease the caller holds. Returns how many."""
-        restored = 0
+        restored, own = 0, {Path(file.name) for file in self._files.values()}
         for folder in self._folders:
-            for path in sorted(folder.glob(f"{PREFIX}*")):
+            for path in sorted(set(folder.glob(f"{PREFIX}*")) - own):
                 with suppress(FileNotFoundError, PermissionError), path.open("rb") as file:
                     restored += self._restore_from(file, subject)
         return restored
