@@ -145,8 +145,8 @@ def test_the_server_survives_ctrl_c_and_ends_with_its_killed_parent():
 @pytest.mark.usefixtures("_real_model")
 def test_a_server_that_dies_stops_the_run_instead_of_being_retried(client):
     ask(client, MODEL)
-    (served,) = client._served.values()
-    served.server._process.kill()
+    [(server, _)] = client._served.values()
+    server._process.kill()
     assert "is gone: it ended by signal 9" in fatal(client, MODEL)
 
 
