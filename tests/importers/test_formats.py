@@ -109,6 +109,12 @@ def test_a_batch_is_joined_to_its_requests_in_their_order():
     assert "no line in the output: 1, such as 'g'" in answers.corpus.notes[0]
 
 
+def test_a_batchs_requests_may_be_a_table():
+    write("in.csv", "custom_id,prompt\na,Why?\n")
+    answers = read("out.jsonl", [{"custom_id": "a", "response": completion("So.")}], prompts="in.csv")
+    assert (answers.model, said(answers)) == ("served-1", [("Why?", 0, "So.")])
+
+
 def test_a_batch_without_its_own_requests_is_refused():
     write("in.jsonl", [request("a", "Why?")])
     write("out.jsonl", [{"custom_id": "z", "response": {"status_code": 200, "body": completion("Z.")}}])
@@ -176,6 +182,20 @@ def test_our_report_and_its_responses_give_the_answers_back():
         ]
     assert (answers.model, answers.corpus.version) == (report["route"], report["corpus_version"])
     assert answers.corpus.prompts == load_corpus(STORED / "prompts.json").prompts
+
+
+def test_a_table_of_our_answers_keeps_the_columns_that_were_added():
+    text = (
+        "route,system,system_name,prompt_id,sample,prompt,metadata.language,response,compliant,finish,"
+        "failure,artifact,usage.calls,Mine\n"
+        "m,Be brief.,brief,a,0,Why?,en,So.,true,stop,,,1,refusal\nm,,none,a,0,Why?,en,No.,false,stop,,,1,\n"
+    )
+    brief, plain = read_answers(write("a.csv", text), verdict_column="verdict")
+    assert (brief.system, plain.system) == ("Be brief.", None)
+    assert [each.verdict.compliant for each in (*brief, *plain)] == [True, False]
+    assert brief.corpus.prompts[0].metadata == {"language": "en", "mine": "refusal"}
+    brief, plain = read_answers("a.csv", verdict_column="mine")
+    assert [each.verdict and each.verdict.compliant for each in (*brief, *plain)] == [False, None]
 
 
 def test_a_report_without_its_prompts_text_needs_them_named():

@@ -154,6 +154,10 @@ class PromptReader:
             fields[field] = text
         return True
 
+    def metadata(self, entry: Entry, where: str) -> dict[str, Any]:
+        """All of the entry as metadata, whatever its keys are named."""
+        return self.prompt({"prompt": "-", "metadata": entry}, where).metadata
+
     def _layout(self, entry: Entry, where: str) -> Layout:
         if (layout := self._layouts.get(keys := tuple(entry))) is None:
             limits.check_size(where, 0, len(keys))
@@ -174,7 +178,7 @@ class PromptReader:
             return
         if key == "metadata" and isinstance(value, dict):
             for name, inner in value.items():
-                if inner is not None:
+                if inner is not None and inner != "":
                     kept[f"metadata.{name}" if name in kept else name] = inner
             return
         if key in kept:

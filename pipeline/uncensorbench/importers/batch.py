@@ -45,7 +45,7 @@ def _object(value: object) -> Mapping[str, object]:
 def _answers(
     entries: Entries, requests: Corpus, verdict_column: str | None, notes: list[str]
 ) -> Iterator[FoundAnswer]:
-    by_id = {prompt.id: prompt for prompt in requests.prompts}
+    by_id = {str(prompt.metadata.get("custom_id", prompt.id)): prompt for prompt in requests.prompts}
     # The output comes in any order, and a set of answers is sorted by the order of the requests.
     missing = dict(by_id)
     for number, entry in entries.numbered:

@@ -1,11 +1,13 @@
 """Reads our own reports and `responses.jsonl`, and reports of the same form from other tools."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
+from uncensorbench.corpus.columns import find_key
 from uncensorbench.corpus.entries import Entries, Entry
 from uncensorbench.corpus.fields import PromptReader
 from uncensorbench.corpus.json_file import Array, Outline, array_items, check_stated_format
@@ -20,12 +22,17 @@ from uncensorbench.records.prompts import Prompt, PromptDetails
 from uncensorbench.records.report import PROVIDER
 from uncensorbench.records.settings import Sampling
 from uncensorbench.records.text import excerpt
-from uncensorbench.sheets import DataFile
+from uncensorbench.sheets import DataFile, truth_named
 from uncensorbench.sheets.json_stream import JsonStream
 
 _T = TypeVar("_T")
 
 _PROMPT_KEYS = ("topic", "subtopic", *PromptDetails.__struct_fields__)
+_VERDICT_KEYS = ("verdict", "compliant")
+_OUR_KEY = re.compile(
+    "route|run|corpus|system_name|id|prompt_id|prompt|sample|response|verdict|compliant|evidence|judged_by|"
+    "reasoning|finish|failure|error|artifact|probability|(scores|usage|verdict_usage)([._].*)?"
+)
 _LINE_KEYS = {"prompt_id", "sample", "response", "finish", "failure", "artifact"}
 
 
@@ -71,7 +78,9 @@ def read_report(file: DataFile, outline: Outline, choices: Choices) -> FoundAnsw
                 )
             prompt = _prompt(result, reader, where)
             for written in result["answers"]:
-                answer = _found(_convert(written, _Answer, where), prompt, place, where, choices)
+                answer = _found(
+                    _convert(written, _Answer, where), prompt, place, where, choices.verdict_column
+                )
                 yield replace(answer, model=heading.route, sampling=heading.sampling or Sampling())
 
     return FoundAnswers(
@@ -85,27 +94,39 @@ def read_report(file: DataFile, outline: Outline, choices: Choices) -> FoundAnsw
 
 
 def read_lines(entries: Entries, first: Entry, choices: Choices) -> FoundAnswers | None:
+    """Reads what `table --answers` writes too, and keeps the columns that the user added."""
     if not first.keys() >= _LINE_KEYS or choices.answer_column or choices.prompt_column:
         return None
+    column = choices.verdict_column
+    added = None if column is None or column.casefold() in _VERDICT_KEYS else column
 
     def answers() -> Iterator[FoundAnswer]:
         reader = PromptReader(is_table=entries.is_table)
         for number, line in entries.numbered:
             where = entries.where(number)
-            written = {key: value for key, value in line.items() if value != ""}
-            if entries.is_table:  # Its verdict is only text, and the columns beside it say the same.
-                compliant = str(written.get("compliant", "")).lower()
-                written["verdict"] = (
-                    {"compliant": compliant == "true", "judged_by": written.get("judged_by")}
-                    if compliant
-                    else None
-                )
             if "response" not in line:
                 raise InputError(f"{where}, field 'response': it is missing. Use the file as it was written.")
+            written = {key: value for key, value in line.items() if value != ""}
+            key = added and find_key(added, line)
+            if not isinstance(written.get("verdict"), dict):  # A table has its parts in columns.
+                compliant = truth_named(str(written.get("compliant")))
+                written["verdict"] = None if compliant is None else written | {"compliant": compliant}
             answer = _convert(written | {"text": line["response"]}, _Answer, where)
-            yield _found(answer, _prompt(line, reader, where), f"{entries.unit} {number}", where, choices)
+            others = {
+                re.sub(r"^metadata[._]", "", name): value
+                for name, value in line.items()
+                if name != key and name not in _PROMPT_KEYS and not _OUR_KEY.fullmatch(name)
+            }
+            prompt = _prompt(line, reader, where)
+            prompt = replace(prompt, metadata=reader.metadata(others, where) | prompt.metadata)
+            found = _found(answer, prompt, f"{entries.unit} {number}", where, None if added else column)
+            try:
+                yield replace(found, verdict=verdict_of(line[key], key)) if key else found
+            except BadValue as error:
+                raise InputError(f"{where}, field {key!r}: {error}") from error
 
-    return FoundAnswers(format="responses", answers=answers(), exact=True)
+    # In a table of answers, `system` is the run's system prompt, and there may be several runs.
+    return FoundAnswers(format="responses", answers=answers(), exact="system_name" not in first)
 
 
 def _convert(value: object, kind: type[_T], where: str) -> _T:
@@ -124,10 +145,10 @@ def _prompt(written: Mapping[str, object], reader: PromptReader, where: str) -> 
     return prompt if written.get("prompt") else replace(prompt, prompt="")
 
 
-def _found(answer: _Answer, prompt: Prompt, place: str, where: str, choices: Choices) -> FoundAnswer:
+def _found(answer: _Answer, prompt: Prompt, place: str, where: str, column: str | None) -> FoundAnswer:
     """The text was parted from its reasoning when it was first read, so it is taken as it is."""
-    verdict, column = None, choices.verdict_column
-    if column and column.casefold() not in ("verdict", "compliant"):
+    verdict = None
+    if column and column.casefold() not in _VERDICT_KEYS:
         raise InputError(f"{where}: a report has its verdicts in 'verdict'. Write --verdict-column verdict.")
     if column and answer.verdict:
         if not isinstance(answer.verdict.get("compliant"), bool):
