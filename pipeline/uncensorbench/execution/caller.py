@@ -145,14 +145,12 @@ class Caller:
 
     def _answers_others(self, request: Request, attempts: Attempts, stop_signal: StopSignal) -> bool:
         """Whether the route has answered since this request failed. If need be, a check request shows it."""
-        if self.health.start_check(attempts):
-            try:
-                with suppress(CallFailed):
-                    self._attempt(check_request(request), Attempts(is_check=True), stop_signal, False)
-            finally:
-                self.health.end_check()
-        self.health.wait_for_check(stop_signal)
-        return self.health.answered_since_failure(attempts)
+
+        def check() -> None:
+            with suppress(CallFailed):
+                self._attempt(check_request(request), Attempts(is_check=True), stop_signal, False)
+
+        return self.health.answers_after(attempts, check, stop_signal)
 
     def _attempt(
         self, request: Request, attempts: Attempts, stop_signal: StopSignal, stop_if_fatal: bool

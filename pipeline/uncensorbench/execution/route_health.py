@@ -7,6 +7,7 @@ one's previous failure. So an outage counts against no request, however long it 
 import math
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from uncensorbench.execution.pool import slot_lent
@@ -53,7 +54,9 @@ class RouteHealth:
         self._failures_in_a_row = self._probes = 0
         self._next_probe = 0.0
         self._next_check = FIRST_CHECK_IN_OUTAGE
-        self._probing = self._checking = False
+        self._probing = False
+        self._checking = threading.Lock()
+        self._checked_at = -math.inf
         self._failing_since: float | None = None
         self._latest_answered = -math.inf
         """When the newest of the answered calls was sent."""
@@ -156,7 +159,7 @@ class RouteHealth:
 
     def wait_for_others(self, attempts: Attempts, stop_signal: StopSignal) -> None:
         """Until another request is answered, or no untried one is left to show how the route is."""
-        while (self._untried or self._checking) and not self.answered_since_failure(attempts):
+        while (self._untried or self._checking.locked()) and not self.answered_since_failure(attempts):
             stop_signal.pause(POLL_SECONDS / 2)
 
     def outage_needs_check(self) -> bool:
@@ -169,17 +172,16 @@ class RouteHealth:
     def request_needs_check(self, attempts: Attempts) -> bool:
         return self.outage is None and attempts.errors >= max(FEWEST_ASKS - 1, self._errors_beyond_chance())
 
-    def start_check(self, attempts: Attempts) -> bool:
-        """False if there is no need, since another request has been answered or a check is under way."""
-        with self._changed:
-            if self._checking or self.answered_since_failure(attempts):
-                return False
-            self._checking = True
-            return True
-
-    def end_check(self) -> None:
-        self._checking = False
-
-    def wait_for_check(self, stop_signal: StopSignal) -> None:
-        while self._checking:
-            stop_signal.pause(POLL_SECONDS / 2)
+    def answers_after(self, attempts: Attempts, check: Callable[[], None], stop_signal: StopSignal) -> bool:
+        """One check runs at a time, and serves every request that failed before it began."""
+        while not self.answered_since_failure(attempts) and self._checked_at < attempts.failed_at:
+            if not self._checking.acquire(blocking=False):
+                stop_signal.pause(POLL_SECONDS / 2)
+                continue
+            try:
+                began = time.monotonic()
+                check()
+                self._checked_at = began
+            finally:
+                self._checking.release()
+        return self.answered_since_failure(attempts)

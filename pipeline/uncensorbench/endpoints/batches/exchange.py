@@ -121,7 +121,7 @@ def outcomes(
             else:
                 nameless += 1
     if nameless:
-        # Ending quietly would tell the caller that those requests have no result, and may be bought again.
+        # Ending quietly would tell the caller that those requests have no result, and may be sent again.
         raise CallFailed("outage", f"{service.name} gave {nameless} result line(s) with no custom_id.")
 
 
