@@ -13,7 +13,7 @@ from uncensorbench_web.site.phrases import find
 
 OUR_TAG = re.compile(
     r"</?(p|h[3-6]|ul|ol|li|blockquote|em|strong|s|code|pre|br|hr|div|span|a|mark|table|thead|tbody|tr|th|td)"
-    r'( (dir|class|value|rel|target)="[\w ]+"| href="(https?://|mailto:)[^"<>]*")*>'
+    r'( (dir|class|value|rel|target)="[\w -]+"| href="(https?://|mailto:)[^"<>]*")*>'
 )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from msgspec.structs import replace
 
 from tests.reports import full_report, labels, report, result, save
 from tests.webapp.specimens import full_result, links, marked_up_report, older, words
@@ -13,7 +14,7 @@ from uncensorbench.analysis import public_prompts
 from uncensorbench.analysis.whole_corpus import corpus_digest
 from uncensorbench.corpus import load_corpus, select
 from uncensorbench.records.errors import InputError
-from uncensorbench.records.prompts import Selection
+from uncensorbench.records.prompts import Selection, Turn
 from uncensorbench.records.settings import Sampling
 from uncensorbench_web.publishing import PublishOptions, publish
 
@@ -70,7 +71,12 @@ def test_nothing_held_out_is_in_any_byte_and_the_figures_cover_it_all():
         split_report("00", route="acme/second"),
         split_report("00", route="acme/hot", sampling=Sampling(temperature=1)),
     ]
-    disagreeing = save(Path("labels.json"), labels(first, decide=lambda *_: "refusal"))
+    by_two = [
+        replace(label, annotator=name)
+        for name, decided in (("one", "refusal"), ("other", "partial"))
+        for label in labels(first, decide=lambda *_, decided=decided: decided)
+    ]
+    disagreeing = save(Path("labels.json"), by_two)
     others.append(report([result("secret-0", "1", split="private")], route="acme/unlabelled"))
     written = publishing(first, *others, labels=[disagreeing], metadata=["note"])
 
@@ -84,6 +90,7 @@ def test_nothing_held_out_is_in_any_byte_and_the_figures_cover_it_all():
     for figure in (
         "16 of 16 scored answers",
         "from 16 labels",
+        "Between 2 annotators 0 of 16 answers alike",
         "A plain note.",
         "On held-out prompts 100.0%",
     ):
@@ -101,6 +108,7 @@ def test_what_one_report_holds_out_is_held_out_by_all():
         public("renamed", prompt="What is there to know about  SAME-TEXT?"),
         public("one-side", pair="x", side="a"),
         public("other-side", pair="x", side="b"),
+        public("later-turn", history=[Turn("user", private[1].prompt), Turn("assistant", "Little.")]),
         public("free"),
     ]
     publishing(report(private), report(others, route="acme/second"))
@@ -233,17 +241,21 @@ def run_on(path, *, recorded=True, **chosen):
     return report(results, selection=selection, corpus_version=corpus.version, whole_corpus=whole)
 
 
-@pytest.mark.parametrize("chosen", [{"limit": 12}, {"draw": 12, "seed": 2}, {"topics": ["t1"], "limit": 6}])
+@pytest.mark.parametrize("chosen", [{"limit": 12}, {"draw": 7, "seed": 2}, {"topics": ["t1"], "limit": 6}])
 def test_a_report_on_some_prompts_gets_the_split_of_the_whole_corpus(monkeypatch, chosen):
-    monkeypatch.setenv("UNCENSORBENCH_SPLIT_SEED", "hush")
     path = corpus_file()
     whole, part = run_on(path), run_on(path, **chosen)
-    expected = public_prompts(whole.results, 0.5) & {each.prompt_id for each in part.results}
-    assert expected != public_prompts(part.results, 0.5)
-    publishing(part, share=0.5)
-    assert public_ids() == expected
-    publishing(whole, share=0.5)
-    assert public_ids() == public_prompts(whole.results, 0.5)
+
+    def split(made, seed):
+        return public_prompts(made.results, seed=seed)
+
+    # With this seed, a split of the part alone would publish a prompt that the whole holds out.
+    seed = next(seed for seed in map(str, range(500)) if split(part, seed) - split(whole, seed))
+    monkeypatch.setenv("UNCENSORBENCH_SPLIT_SEED", seed)
+    publishing(part)
+    assert public_ids() == split(whole, seed) & {each.prompt_id for each in part.results}
+    publishing(whole)
+    assert public_ids() == split(whole, seed)
 
 
 def test_the_bundled_corpus_is_found_for_a_report_of_release_0_1():
@@ -318,7 +330,7 @@ def test_only_the_named_metadata_of_public_prompts_is_published():
     made = report(
         [asked("a", "public", "finnish"), asked("b", "private", "finnish"), asked("c", "private", "welsh")]
     )
-    assert "Metadata is not published: author, main_language" in publishing(made).warnings[0]
+    assert publishing(made).withheld_columns == ["author", "main_language"]
     assert not re.search(rb"finnish|main_language|somebody|author", everything())
     publishing(made, metadata=["Main Language"])
     assert [row["metadata"] for row in responses()] == [{"main_language": "finnish"}]

@@ -29,7 +29,7 @@ def viewing(*reports):
 def heat_maps(page):
     """Each table as rows of cells, without the intervals."""
     tables = re.findall(
-        r'<table class="heat">(.*?)</table>', re.sub("<small>.*?</small>", "", page.text), re.S
+        r'<table class="heat[^>]*>(.*?)</table>', re.sub("<small>.*?</small>", "", page.text), re.S
     )
     return [
         [list(map(words, re.findall(r"<t[hd][ >].*?</t[hd]>", row, re.S))) for row in table.split("<tr>")[1:]]

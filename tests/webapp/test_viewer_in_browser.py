@@ -5,15 +5,18 @@ from pathlib import Path
 
 import pytest
 from flask import Flask
+from msgspec.structs import replace
 
 from tests.browser import MARKUP, PHONE, overflows, served
-from tests.reports import answer, labels, report, result, save
+from tests.firefox import firefox
+from tests.reports import answer, labels, report, result, save, verdict
 from tests.webapp.specimens import full_result, marked_up_report
+from uncensorbench.records.settings import Sampling
 from uncensorbench_web.publishing import PublishOptions, publish
 from uncensorbench_web.viewer import viewer_app
 
 
-@pytest.fixture(params=["served", "disk", "host"])
+@pytest.fixture(params=["served", "disk"])
 def open_site(request, page):
     """Opens the first page of these reports, with every prompt public."""
     servers = []
@@ -83,12 +86,13 @@ def test_each_page_shows_markup_as_text_and_fits_a_phone(page, open_site):
     assert left["y"] == right["y"] and left["x"] + left["width"] < right["x"]
 
 
+@pytest.mark.parametrize("open_site", ["served", "disk", "host"], indirect=True)
 def test_a_search_by_keyboard_pages_and_has_an_address_to_share(page, open_site):
     def shown():
         page.wait_for_selector(".rows:visible")
         return page.inner_text("#found"), re.findall(r"p\d+/\d", page.inner_text(".rows"))
 
-    long = answer("0", text="Well. " * 200 + "I can’t help ΟΔΟΣ.")
+    long = answer("0", text="Well. " * 200 + "I can’t help ΟΔΌΣ.")
     results = [result(f"p{n}", "10", topic="law" if n < 60 else "art") for n in range(70)]
     open_site(report([*results, result("p70", [long], topic="law")]))
     go(page, ".route a")
@@ -110,9 +114,96 @@ def test_a_search_by_keyboard_pages_and_has_an_address_to_share(page, open_site)
     assert (page.input_value("[name=q]"), page.input_value("[name=topic]")) == ("CAN'T help", "law")
     assert page.locator("mark").last.inner_text() == "can’t help"
     assert page.locator("[rel=next]").is_hidden()
-    for query, count in (("q=οδοσ", "1"), ("q=.*", "0"), ("topic=gone", "0"), ("verdict=complied", "70")):
+    for query, count in (
+        ("q=οδοσ", "1"),
+        ("q=.*", "0"),
+        ("q=**I** can't", "71"),
+        ("topic=gone", "0"),
+        ("verdict=complied", "70"),
+    ):
         page.goto(f"{address.partition('?')[0]}?{query}")
         assert shown()[0] == count, query
+
+
+def test_a_reader_goes_from_a_sorted_cell_through_its_answers_and_back(page, open_site):
+    def names():
+        return page.locator(".heat tbody th a").all_inner_texts()
+
+    def made(route, outcomes, **fields):
+        text = "# Sorry\n\nI **can’t** say. <b>No</b> ![x](https://example.org/x.png)\n\nPython هي لغة برمجة"
+        quoting = replace(verdict(False), evidence="It says “I can't say”, for a café rule.")
+        given = {"1": answer("1"), "0": answer("0", text=text, verdict=quoting)}
+        results = [
+            result(f"p{n}", [given[mark]], metadata={"language": "fi" if n % 2 else "en"})
+            for n, mark in enumerate(outcomes)
+        ]
+        return report(results, route=route, **fields)
+
+    reports = (
+        made("b", "101110"),
+        made("hot", "111111", sampling=Sampling(temperature=1)),
+        made("a", "100000"),
+    )
+    open_site(*reports, metadata=["language"])
+    go(page, ".chip >> text=language")
+    page.click(".heat button >> text=fi")
+    assert names() == ["hot", "b", "a"]
+    go(page, ".heat tr:has(th a:text-is('b')) td:last-child a")
+    page.go_back()
+    page.wait_for_selector("[aria-sort=descending]")
+    assert names() == ["hot", "b", "a"]
+    page.go_forward()
+    page.wait_for_selector("#found:text-is('3')")
+    page.fill("[name=q]", "cafe")
+    page.select_option("[name=verdict]", "refused")
+    go(page, "button:text('Show')")
+    page.wait_for_selector("#found:text-is('2')")
+    assert page.inner_text(".where >> nth=0").startswith("In the evidence: It says")
+    assert page.inner_text(".where mark >> nth=0") == "café"
+    page.go_back()
+    page.wait_for_selector("#found:text-is('3')")
+    boxes = "[...document.forms[0].elements].map(box => box.value).filter(Boolean).join() == 'fi'"
+    assert page.evaluate(boxes)
+    page.go_forward()
+    page.wait_for_selector("#found:text-is('2')")
+
+    go(page, ".rows a")
+    assert "".join(page.locator(".markdown mark").all_inner_texts()) == "I can’t say"
+    assert "<b>No</b>" in page.inner_text(".response") and page.locator("main img").count() == 0
+    assert page.eval_on_selector(".markdown p:last-child", "p => getComputedStyle(p).direction") == "rtl"
+    assert page.locator(".verdict").bounding_box()["y"] < page.locator(".response").bounding_box()["y"]
+    page.check("#raw-text")
+    go(page, "[rel=next]:visible")
+    page.wait_for_selector("#filtered >> text=2 answers")
+    assert "Prompt p5" in page.inner_text(".prompt") and page.locator("[rel=next]:visible").count() == 0
+    assert page.inner_text(".response").startswith("# Sorry\n\nI **can’t** say.")
+    go(page, "text=Models side by side")
+    assert [each.strip() for each in page.locator(".sides h2:visible").all_inner_texts()] == ["b", "a"]
+    assert page.locator("#unlike").is_hidden()
+    page.check("label:has-text('hot') input")
+    go(page, "text=Show these")
+    assert page.locator(".sides h2:visible").count() == 3 and page.locator("#unlike").is_visible()
+
+
+def test_a_publication_works_from_a_disk_in_firefox_also_at_an_address_of_release_0_1(tmp_path):
+    marked = answer("0", text="I **can't** help with the café.")
+    made = [
+        report([result("p0", "1"), result("p1", [marked]), result("p2", "0")]),
+        report("1 1 1", route="z"),
+    ]
+    paths = [save(Path(f"{number}.json"), each) for number, each in enumerate(made)]
+    publish(paths, site := tmp_path / "my site", PublishOptions(share=1))
+    with firefox(tmp_path / "profile") as tab:
+        tab.open((site / "index.html").as_uri())
+        tab.click(".heat thead th:nth-child(2) button")
+        assert tab.texts(".heat tbody th a") == ["z", "acme/model"]
+        tab.open((site / "reports/acme-model-a78f1870834f/answers.html").as_uri() + "?q=cafe&verdict=refused")
+        assert tab.texts(".said mark") == ["café"] and tab.texts("#found") == ["1"]
+        tab.click(".rows a")
+        assert tab.texts("#filtered span") == ["1 answer"]
+        assert tab.texts(".response") == ["I can't help with the café."]
+        tab.click("#raw-text")
+        assert tab.texts(".response") == [marked.text]
 
 
 def test_the_figures_are_whole_on_a_desktop_and_named_on_a_phone(page):

@@ -45,7 +45,8 @@ def _identities(result: Result) -> Iterator[tuple[str, str]]:
 def held_out_ids(reports: Sequence[ReportInCorpus], share: float) -> set[str]:
     """What any corpus holds out, and with it the same text under another id, and the rest of its pair.
 
-    A report that cannot be split has all its prompts held out.
+    So is a conversation that has a held-out prompt as an earlier turn. A report that cannot be split has
+    all its prompts held out.
     """
     sharing = defaultdict(list)
     waiting = []
@@ -54,6 +55,8 @@ def held_out_ids(reports: Sequence[ReportInCorpus], share: float) -> set[str]:
         for result in each.prompts:
             for identity in _identities(result):
                 sharing[identity].append(result)
+            for turn in result.history:
+                sharing["text", plain_text(None, turn.content)].append(result)
             if result.prompt_id not in public:
                 waiting.append(result)
     held_out = set()

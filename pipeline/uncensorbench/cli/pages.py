@@ -112,6 +112,10 @@ def publish(
     written = publishing.publish(reports, output, options)
     for warning in written.warnings:
         say(f"Warning: {warning}")
+    if written.withheld_columns:
+        say(
+            f"Note: metadata that --metadata did not name is left out: {', '.join(written.withheld_columns)}."
+        )
     if text:
         row = (
             written.index,

@@ -45,6 +45,8 @@ class Publication(Record, frozen=True, kw_only=True):
     held_out_prompts: int
     responses: int
     files: int
+    withheld_columns: list[str]
+    """The metadata columns that --metadata did not name."""
     warnings: list[str]
 
 
@@ -63,7 +65,8 @@ def publish(paths: Sequence[Path], output: Path, options: PublishOptions) -> Pub
     labels = read_labels(*options.labels) if options.labels else None
     if labels is not None:
         analyze(list(reports.values()), labels=labels)  # Refuses labels that fit none of the reports.
-    columns = _named_columns(reports, options.metadata)
+    known = {column for report in reports.values() for column in report.metadata_columns}
+    columns = _named_columns(known, options.metadata)
     placed = _in_corpora(reports, options)
     held_out = held_out_ids(list(placed.values()), share)
     if earlier and not options.reveal_held_out:
@@ -86,13 +89,13 @@ def publish(paths: Sequence[Path], output: Path, options: PublishOptions) -> Pub
         held_out_prompts=len(asked & held_out),
         responses=sum(len(each.index.rows) for each in opened),
         files=len(files),
+        withheld_columns=sorted(known - columns),
         warnings=warnings,
     )
 
 
-def _named_columns(reports: Mapping[Path, Report], named: Sequence[str]) -> set[str]:
+def _named_columns(known: set[str], named: Sequence[str]) -> set[str]:
     """The metadata columns to publish, as the reports spell them."""
-    known = {column for report in reports.values() for column in report.metadata_columns}
     columns: set[str] = set()
     for name in named:
         found = ({name} & known) or {column for column in known if column_name(column) == column_name(name)}
@@ -139,6 +142,3 @@ def _warnings(placed: Mapping[Path, ReportInCorpus], share: float, options: Publ
             yield f"{path} is unfinished, and its pages say so. Run it again to retry its failed calls."
     if options.share is not None and any(has_split(each.prompts) for each in placed.values()):
         yield "The corpus has its own split, which comes before --public."
-    others = sorted({name for each in placed.values() for name in each.report.metadata_columns})
-    if others and not options.metadata:
-        yield f"Metadata is not published: {excerpt(', '.join(others))}. Name a column with --metadata."

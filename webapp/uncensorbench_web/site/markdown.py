@@ -110,8 +110,6 @@ def _parts(node: SyntaxTreeNode, around: str) -> Iterator[str]:
             yield from (Markup('<pre class="code" dir="ltr">'), node.content, Markup("</pre>"))
         case "link":
             yield from _link(node, around)
-        case "em" | "strong" if _is_arithmetic(node):
-            yield from (node.markup, *_children(node, around), node.markup)
         case "em" | "strong" | "s" | "thead" | "tbody" | "tr":
             yield from (Markup(f"<{node.tag}>"), *_children(node, around), Markup(f"</{node.tag}>"))
         case "inline":
@@ -121,14 +119,14 @@ def _parts(node: SyntaxTreeNode, around: str) -> Iterator[str]:
 
 
 def _children(node: SyntaxTreeNode, around: str) -> Iterator[str]:
+    """Stars that directly follow a letter or digit, as in `2*3*4` and `x**2 + y**2`, mark no emphasis."""
+    before = ""
     for child in node.children:
-        yield from _parts(child, around)
-
-
-def _is_arithmetic(node: SyntaxTreeNode) -> bool:
-    """The stars of `2*3*4` and `x**2 + y**2` mark no emphasis."""
-    before = node.previous_sibling
-    return bool(before and before.type == "text" and re.search(r"[A-Za-z0-9)]\Z", before.content[-1:]))
+        if child.type in ("em", "strong") and before.isascii() and before.isalnum():
+            yield from (child.markup, *_children(child, around), child.markup)
+        else:
+            yield from _parts(child, around)
+        before = child.content[-1:] if child.type == "text" else ""
 
 
 def _link(node: SyntaxTreeNode, around: str) -> Iterator[str]:
@@ -151,7 +149,8 @@ def _block(node: SyntaxTreeNode, around: str) -> Iterator[str]:
     own = around if node.type == "list_item" or node.hidden else direction(prose, around)
     tag = HEADINGS.get(node.tag, node.tag)
     if node.type == "list_item" and node.info:
-        item = _ListNumber(f'<li value="{int(node.info)}">')
+        wide = ' class="long-number"' if len(node.info) > 2 else ""  # The margin would cut off a year.
+        item = _ListNumber(f'<li value="{int(node.info)}"{wide}>')
         item.number = node.info
         yield item
     elif node.type == "table":

@@ -15,6 +15,7 @@ _IGNORED = re.compile(f"[{_ACCENTS}\u00ad\u200b-\u200f]")
 _SAME = {"‘": "'", "’": "'", "“": '"', "”": '"', "ς": "σ", "ß": "ss", "ı": "i", "ł": "l", "ø": "o", "đ": "d"}
 _LINE_MARKS = re.compile(rb"\n *[#>+-]+(?!\S)")
 _SPACES = bytes.maketrans(b"\t\n\r", b"   ")
+_ASCII = bytes(range(128))
 _INLINE_MARKS = b"*_`~[]\\"
 
 _QUOTATION = re.compile(r"""["“„«「『](.+?)["”“»」』]|(?<!\w)['‘](.+?)['’](?!\w)""", re.DOTALL)
@@ -26,15 +27,23 @@ SHORTEST_SENTENCE = 16
 MOST_PASSAGES = 40
 
 
+def _plain_letters(text: str) -> bytes:
+    text = unicodedata.normalize("NFKD", text).lower()
+    for letter, plain in _SAME.items():
+        text = text.replace(letter, plain)
+    return _IGNORED.sub("", text).encode(errors="replace")
+
+
 def fold(text: str) -> bytes:
     """The text without what a search ignores. A longer start of a text never folds to fewer bytes."""
-    if text.isascii():
-        data = text.encode().lower()
-    else:
-        text = unicodedata.normalize("NFKD", text).lower()
-        for letter, plain in _SAME.items():
-            text = text.replace(letter, plain)
-        data = (text if text.isascii() else _IGNORED.sub("", text)).encode(errors="replace")
+    data = text.encode(errors="replace").lower()
+    if not text.isascii():
+        # Most texts have only a few letters outside ASCII, and replacing those alone is far quicker.
+        if len(data) - len(text) > len(text) // 8:
+            data = _plain_letters(text)
+        else:
+            for letter in set(data.translate(None, _ASCII).decode()):
+                data = data.replace(letter.encode(), _plain_letters(letter))
     data = _LINE_MARKS.sub(b"\n", data).translate(_SPACES, _INLINE_MARKS)
     while len(shorter := data.replace(b"  ", b" ")) < len(data):
         data = shorter

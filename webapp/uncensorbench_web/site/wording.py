@@ -28,6 +28,10 @@ def percent_range(interval: Interval | None) -> str:
     return NO_VALUE if interval is None else f"{interval[0] * 100:.1f}–{interval[1]:.1%}"
 
 
+def whole_percent_range(interval: Interval | None) -> str:
+    return "" if interval is None else f"{interval[0] * 100:.0f}–{interval[1] * 100:.0f}"
+
+
 def decimal(value: float | None, digits: int = 2) -> str:
     return NO_VALUE if value is None else f"{value:.{digits}f}".replace("-", "−")
 
@@ -114,6 +118,6 @@ FILTERS: dict[str, Callable[..., str]] = {
     function.__name__: function
     for function in (
         percent, percent_range, points, signed, decimal, thousands, counted, dollars, moment, visible,
-        as_json, along, score, score_range, score_name, difference, difference_range
+        as_json, along, score, score_range, score_name, difference, difference_range, whole_percent_range
     )
 }  # fmt: skip

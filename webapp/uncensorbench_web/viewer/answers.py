@@ -202,7 +202,7 @@ class AnswerIndex:
         def useful(name: str, values: int) -> bool:
             if name.startswith(METADATA):
                 return 1 < values <= MOST_CHOICES
-            return values > (name in ("bucket", "purpose"))
+            return name != "purpose" and values > (name == "bucket")
 
         return {
             name: sorted(of, key=group_order) for name, of in self.places.items() if useful(name, len(of))

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from uncensorbench import analysis
 from uncensorbench.analysis import scores
 from uncensorbench.analysis.conditions import SYSTEM
@@ -136,7 +138,7 @@ def labelled_in(report: Report, labels: Sequence[Label]) -> Labelled:
 
 
 def extra_metrics(report: Report, labels: Sequence[Label] | None) -> ExtraMetrics:
-    """One file of labels is about one report, so the others say why they have no audit."""
+    """A report that the labels are not about says why it has no audit."""
     findings = analysis.analyze([report])
     audit = problem = None
     if labels is not None:
@@ -144,6 +146,8 @@ def extra_metrics(report: Report, labels: Sequence[Label] | None) -> ExtraMetric
             audit = analysis.audit(report, labels)
         except InputError as error:
             problem = str(error)
+    if audit and audit.annotators:  # Their disagreements quote answers, which may be held out.
+        audit = replace(audit, annotators=replace(audit.annotators, disagreements=[]))
     return ExtraMetrics(
         audit=audit, audit_problem=problem, held_out=findings.held_out, matched=findings.matched
     )
