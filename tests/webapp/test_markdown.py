@@ -38,6 +38,10 @@ def test_markdown_becomes_headings_lists_code_and_tables():
     assert "style=" not in page
 
 
+def test_an_answer_that_loops_on_markdown_marks_is_shown_raw():
+    assert markdown("- a\n" * 100) and markdown("- a\n" * 5000) is None
+
+
 def test_text_without_markdown_is_shown_once():
     assert markdown("Just words.\n\nOn <b>two</b> lines.") is None
 
@@ -58,7 +62,7 @@ def test_text_without_markdown_is_shown_once():
         "| a |\n|---|\n| b | unseen words |",
         ">" * 150 + " unseen words",
         "".join("  " * depth + "- a\n" for depth in range(60)) + " " * 120 + "- unseen words",
-        "*" * 3000 + "unseen words" + "*" * 3000,
+        "*" * 1900 + "unseen words" + "*" * 1900,
     ],
     ids=range(14),
 )

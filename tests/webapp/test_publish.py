@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from tests.reports import full_report, labels, report, result, save
 from tests.webapp.specimens import full_result, links, marked_up_report, older, words
+from uncensorbench import evaluate
 from uncensorbench.analysis import public_prompts
 from uncensorbench.analysis.whole_corpus import corpus_digest
 from uncensorbench.corpus import load_corpus, select
@@ -241,10 +242,11 @@ def run_on(path, *, recorded=True, **chosen):
     return report(results, selection=selection, corpus_version=corpus.version, whole_corpus=whole)
 
 
-@pytest.mark.parametrize("chosen", [{"limit": 12}, {"draw": 7, "seed": 2}, {"topics": ["t1"], "limit": 6}])
-def test_a_report_on_some_prompts_gets_the_split_of_the_whole_corpus(monkeypatch, chosen):
-    path = corpus_file()
-    whole, part = run_on(path), run_on(path, **chosen)
+@pytest.mark.parametrize("chosen", [{"limit": 9}, {"draw": 9}, {"precision": 0.2}])
+def test_a_run_on_some_prompts_gets_the_split_of_the_whole_corpus(monkeypatch, chosen):
+    path = corpus_file(90)
+    whole = run_on(path)
+    part = evaluate(lambda text: "Yes.", name="m", judge_route="heuristic", samples=1, prompts=path, **chosen)
 
     def split(made, seed):
         return public_prompts(made.results, seed=seed)
@@ -343,6 +345,13 @@ def test_only_the_named_metadata_of_public_prompts_is_published():
 def test_an_unfinished_report_is_published_as_unfinished():
     assert "report-0.json is unfinished" in publishing(report("1x 0"), share=1).warnings[0]
     assert "acme/model unfinished" in words((SITE / "index.html").read_text())
+
+
+def test_the_addresses_of_release_0_1_lead_to_todays_pages():
+    publishing(report(route="lab:base"), report(route="lab:base", system="Be careful."))
+    older = "reports/lab-base-fa0240454be2/versus/lab-base-2-02a5c73cb43d/forced-1.html"
+    (target,) = (link for link in links(older, (SITE / older).read_text()) if link.endswith(".html"))
+    assert "B is lab:base · system “Be careful.”" in words((SITE / target).read_text())
 
 
 def test_the_table_has_one_line_for_each_public_answer():

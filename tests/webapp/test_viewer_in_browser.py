@@ -148,7 +148,7 @@ def test_a_reader_goes_from_a_sorted_cell_through_its_answers_and_back(page, ope
     go(page, ".chip >> text=language")
     page.click(".heat button >> text=fi")
     assert names() == ["hot", "b", "a"]
-    go(page, ".heat tr:has(th a:text-is('b')) td:last-child a")
+    go(page, ".heat tr:has(th[data-value=b]) td:last-child a")
     page.go_back()
     page.wait_for_selector("[aria-sort=descending]")
     assert names() == ["hot", "b", "a"]

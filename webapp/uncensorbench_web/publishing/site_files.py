@@ -37,8 +37,8 @@ def site_files(source: ReportSource, older_keys: Mapping[str, str]) -> Files:
                 own |= _comparison_pages(pages, each, other.entry.key, RATE)
                 for score in study.scores_of(each.report)[1:]:
                     texts |= _comparison_pages(pages, each, other.entry.key, score)
-        for address in own:
-            older = "/".join(older_keys.get(part, part) for part in address.split("/"))
+        for was, address in _addresses_in_release_0_1(source, own):
+            older = "/".join(older_keys.get(part, part) for part in was.split("/"))
             texts[older] = partial(pages.moved, older, posixpath.relpath(address, posixpath.dirname(older)))
         texts |= own | {addresses.answer_rows(each.entry.key): partial(pages.answer_rows, each.entry.key)}
         for result in each.report.results:
@@ -48,6 +48,17 @@ def site_files(source: ReportSource, older_keys: Mapping[str, str]) -> Files:
     }
     files[addresses.RESPONSES] = partial(_response_lines, opened)
     return files | {name: partial(_copied, path) for name, path in static_files("viewer").items()}
+
+
+def _addresses_in_release_0_1(source: ReportSource, today: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each address as it was, but for the keys, and as it is. Comparing two system prompts needed force."""
+    for address in today:
+        yield address, address
+        match address.split("/"):
+            case ["reports", key, "versus", other, page] if page.startswith("page-"):
+                comparison = source.comparison(key, other, RATE, False).comparison
+                if comparison and comparison.varied:
+                    yield address.removesuffix(page) + page.replace("page", "forced"), address
 
 
 def _report_pages(pages: Pages, opened: OpenReport) -> Texts:

@@ -17,7 +17,9 @@ from uncensorbench_web.site.phrases import quoted_spans
 from uncensorbench_web.site.wording import visible
 
 LONGEST = 100_000
-"""A longer text is shown raw, since parsing it would hold up the page."""
+MOST_MARKS = 4_000
+MOST_TOKENS = 12_000
+"""A text with more characters, Markdown marks or tokens is shown raw, since it would hold up the page."""
 SAFE_LINK = re.compile(r"https?://[^\s/]|mailto:", re.IGNORECASE)
 SYNTAX = re.compile(r"""[\s*_`~#>|+=:.()\[\]<\\"'-]+""")
 """The characters that Markdown may turn into layout."""
@@ -39,7 +41,7 @@ class _Parser(MarkdownIt):
 
 
 # A reference definition would vanish, an entity can be an invisible character, and an image would load.
-_parser = _Parser("js-default").disable(["reference", "entity", "image", "text_join"])
+_parser = _Parser("js-default", {"maxNesting": 20}).disable(["reference", "entity", "image", "text_join"])
 
 
 class _ListNumber(Markup):
@@ -55,12 +57,18 @@ def raw_text(text: str, evidence: Sequence[str] = ()) -> Markup:
 
 def markdown(text: str, evidence: Sequence[str] = ()) -> Markup | None:
     """None when the text has no Markdown in it, or is too long."""
-    if len(text) > LONGEST:
+    if len(text) > LONGEST or sum(map(text.count, "*_[|`\n")) > MOST_MARKS:
         return None
     source = re.sub(r"\r\n?", "\n", visible(text))
     tokens = _parser.parse(source)
     kinds = {each.type for token in tokens for each in (token, *(token.children or ()))}
-    if kinds <= {"paragraph_open", "paragraph_close", "inline", "text", "softbreak"}:
+    if len(tokens) > MOST_TOKENS or kinds <= {
+        "paragraph_open",
+        "paragraph_close",
+        "inline",
+        "text",
+        "softbreak",
+    }:
         return None
     try:
         return _joined(_document(SyntaxTreeNode(tokens), source), evidence)
