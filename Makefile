@@ -69,7 +69,7 @@ test: $(VENV)/.dev ## Run ruff, mypy, import-linter and pytest
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n auto $(ARGS)
 
-reference: $(VENV)/.dev ## Write the command reference, the JSON Schemas and the public surface again
+reference: $(VENV)/.dev ## Write the command reference, the guides' output, the JSON Schemas and the public surface
 	$(BIN)/python -m tests.release.generate
 
 classifier: $(VENV)/.dev ## Train the classifier again: DATA=folder of the public data sets [ARGS=--measure]
