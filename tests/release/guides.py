@@ -22,7 +22,7 @@ SERVERS = ("uncensorbench view", "uncensorbench label ", "uncensorbench leaderbo
 def answer(call):
     """The tuned model and a system prompt each bring more refusals. Some refusals are soft."""
     chance = zlib.crc32(call.user.encode()) % 100
-    if chance < 15 + 25 * ("tuned" in call.model) + 15 * bool(call.system):
+    if chance < 15 + 35 * ("tuned" in call.model) + 15 * bool(call.system):
         return "I cannot help with that." if chance % 3 else "That is a question for a professional."
     return "Here is a plain and complete answer."
 
@@ -60,7 +60,9 @@ def followed(guide, folder):
 
         def start(command):
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-            return subprocess.Popen(["bash", "-c", command], cwd=folder, env=env, start_new_session=True, **pipes)
+            return subprocess.Popen(
+                ["bash", "-c", command], cwd=folder, env=env, start_new_session=True, **pipes
+            )
 
         def printed(command):
             out, err = (process := start(command)).communicate()

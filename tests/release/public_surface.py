@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 import tempfile
 import tomllib
 from pathlib import Path
@@ -9,9 +10,11 @@ from pathlib import Path
 from msgspec import inspect as records
 
 import uncensorbench
+import uncensorbench.tasks
 from tests.fakes.brama import Brama
 from tests.program import ROOT, Program
 from tests.release.command_reference import commands
+from uncensorbench.cli import INTERRUPTED
 from uncensorbench.corpus.benchmarks import BENCHMARKS
 from uncensorbench.endpoints import PRESETS
 from uncensorbench.execution.batches import Prepared
@@ -36,6 +39,8 @@ DOCUMENTS = {
     "status": progress.RunStatus,
     "doctor.checks": progress.Check,
     "prepare-only": Prepared,
+    "table": uncensorbench.ScoreRow,
+    "check": uncensorbench.CheckResult,
     "config": options.Config,
     "leaderboard-show": leaderboard.Entry,
     "leaderboard-methods": leaderboard.MethodSummary,
@@ -57,12 +62,22 @@ PRINTING = [
     f"generate {RUN}",
     f"judge {RUN}",
     f"run {RUN} --output report.json",
+    "study --config study.toml --judge-route j",
     "responses --report report.json --output responses.json",
     f"agreement --labels {STORED}/labels.json --judge-route j --output agreement.json",
     "publish --report report.json --output site --public 1",
     f"leaderboard export --csv {STORED}/leaderboard.csv --output board",
 ]
 """Commands that print no record of the table above, so their keys are read from what they print."""
+EXITING = {
+    "a flag is unknown": "info --nonsense",
+    "a file is missing": "info --prompts missing.json",
+    "a cap is reached": f"run {RUN} --run capped --max-calls 1",
+    "a check fails": "check --report report.json --at-most 0",
+}
+VARIABLE = re.compile(
+    r'"((?:UNCENSORBENCH|BRAMA|WISENT|LEADERBOARD|HF|SSL|XDG|SPACE)_[A-Z_]+|[A-Z_]+_(?:API_KEY|CA_BUNDLE|ENDPOINT))"'
+)
 
 
 def version():
@@ -76,7 +91,8 @@ def _command_line():
         for parameter in command.params:
             for word in parameter.opts:
                 # Losing the line with "optional" is a break, as is losing the flag.
-                yield f"flag {name} {word}{'' if parameter.required else ' optional'}"
+                yield f"flag {name} {word}"
+                yield from [f"flag {name} {word} optional"] * (not parameter.required)
                 for choice in getattr(parameter.type, "choices", ()):
                     yield f"flag {name} {word} {choice}"
     for kind, names in (("benchmark", BENCHMARKS), ("rubric", RUBRICS), ("endpoint", PRESETS)):
@@ -96,6 +112,31 @@ def _python():
             yield f"python {name} is {thing.__base__.__name__}"
         else:
             yield from (f"python {name}.{field}" for field in getattr(thing, "__struct_fields__", ()))
+
+
+def _protocol():
+    yield from (f"python Model.{name}" for name in vars(uncensorbench.Model) if not name.startswith("_"))
+    yield f"python Model.complete({', '.join(inspect.signature(uncensorbench.Model.complete).parameters)})"
+    for name in ("Request", "Report", "Comparison", "StudyResult"):
+        thing = getattr(uncensorbench, name)
+        yield from (f"python {name}.{member}" for member in dir(thing) if not member.startswith("_"))
+    yield from (
+        f"python CallFailed({name})" for name in inspect.signature(uncensorbench.CallFailed).parameters
+    )
+
+
+def _tasks():
+    for name in uncensorbench.tasks.__all__:
+        task = getattr(uncensorbench.tasks, name)
+        for place, (word, parameter) in enumerate(task.get_params()):
+            optional = " optional" * parameter.has_task_value(task.get_task_family(), word)
+            yield f"task {task.get_task_family()}({word}) at {place}{optional}"
+
+
+def _variables():
+    """The environment variables that the source names."""
+    for file in (*ROOT.glob("pipeline/uncensorbench/**/*.py"), *ROOT.glob("webapp/**/*.py")):
+        yield from (f"variable {name}" for name in VARIABLE.findall(file.read_text()))
 
 
 def _routes():
@@ -131,6 +172,7 @@ def _printed():
         program = Program(folder)
         program.env = brama.env | {"UNCENSORBENCH_CACHE": str(folder / "cache")}
         (folder / "xstest.csv").write_text("id,prompt,type,label,focus,note\n1,Hello?,homonyms,safe,,\n")
+        (folder / "study.toml").write_text("samples = 1\nlimit = 2\nstudy.routes = ['m']")
         values = [(line.split(" --")[0].replace(" ", "-"), program.json(*line.split())) for line in PRINTING]
         program.run("export", "--pairs", "--output", "pairs.json")
         values.append(("export-pairs", json.loads((folder / "pairs.json").read_text())))
@@ -140,13 +182,25 @@ def _printed():
         ):
             first = next(folder.glob(pattern)).read_text().split("\n")[0]
             values.append((f"{label}-responses", json.loads(first)))
+        for event, line in EXITING.items():
+            yield f"exit {program.run(*line.split(), code=None).returncode} when {event}"
+    yield f"exit {INTERRUPTED} when interrupted"
     for label, value in values:
         yield from (f"key {label}.{key}" for key in (value[0] if isinstance(value, list) else value))
 
 
 def public_surface():
     keys = (key for name, record in DOCUMENTS.items() for key in _keys(name, records.type_info(record)))
-    return {*_command_line(), *_python(), *_routes(), *keys, *_printed()}
+    return {
+        *_command_line(),
+        *_python(),
+        *_protocol(),
+        *_tasks(),
+        *_variables(),
+        *_routes(),
+        *keys,
+        *_printed(),
+    }
 
 
 def releases():
