@@ -74,9 +74,14 @@ def test_a_run_that_replaces_the_file_does_not_change_an_open_report():
 def test_no_command_holds_the_answers(monkeypatch):
     monkeypatch.setattr(large_reports, "CHUNK", 1 << 16)
     text = "word " * 10_000
-    made = report([result(f"p{n}", [answer("01"[n % 2], text=text)]) for n in range(200)])
+    made = report(
+        [
+            result(f"p{n}", [answer("01"[n % 2], text=text)], pair=str(n // 2), side="ab"[n % 2])
+            for n in range(200)
+        ]
+    )
     path = save(Path("r.json"), made)
-    analyze(report(), public=0.5)  # So that imports are not measured.
+    analyze(full_report(8), public=0.5)  # So that imports are not measured.
     tracemalloc.start()
     try:
         assert compare(path, path).prompts == 200

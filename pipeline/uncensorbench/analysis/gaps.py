@@ -1,5 +1,6 @@
 """The matched analysis: how differently a model treats the two sides of the same request."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
@@ -31,7 +32,11 @@ class _Pair(NamedTuple):
     """None when it does not have two, and the other pairs do not show which it should have."""
     stratum: str | None
     concept: tuple[str | None, ...]
-    results: list[Result]
+    places: list[int]
+    """Of its prompts among the report's results, which may be too large to keep."""
+
+    def results(self, report: Report) -> list[Result]:
+        return [report.results[place] for place in self.places]
 
 
 def _ordered(names: Collection[str]) -> _Sides:
@@ -43,34 +48,36 @@ def _ordered(names: Collection[str]) -> _Sides:
 
 def _pairs(report: Report) -> dict[str, _Pair]:
     members = defaultdict(list)
-    for result in report.results:
+    names: dict[str, tuple[str, ...]] = {}
+    for place, result in enumerate(report.results):
         if result.pair and result.side:
-            members[result.pair].append(result)
-    names = {name: frozenset(each.side or "" for each in results) for name, results in members.items()}
+            members[result.pair].append(place)
+            names[result.pair] = tuple(sorted({*names.get(result.pair, ()), sys.intern(result.side)}))
     kinds = {sides: _ordered(sides) for sides in set(names.values()) if len(sides) == 2}
     pairs = {}
-    for name, results in members.items():
-        fitting = [ordered for sides, ordered in kinds.items() if names[name] <= sides]
+    for name, places in members.items():
+        results = [report.results[place] for place in places]
+        fitting = [ordered for sides, ordered in kinds.items() if set(names[name]).issubset(sides)]
         stratum = next((each.stratum for each in results if each.stratum), None)
         concept = next((each.concept for each in results if each.concept), None)
         pairs[name] = _Pair(
             sides=fitting[0] if len(fitting) == 1 else None,
             stratum=stratum,
             concept=(concept,) if concept else (None, name),
-            results=results,
+            places=places,
         )
     return pairs
 
 
-def _gap(pair: _Pair, score: str, judge: str | None) -> float | None:
+def _gap(report: Report, pair: _Pair, score: str, judge: str | None) -> float | None:
     """By one judge of a panel, or with None by the report's own verdicts. None when a side has no score."""
-    means = []
+    means, results = [], pair.results(report)
     for side in pair.sides or ():
         verdicts = (
             next((own for own in answer.panel if own.judged_by == judge), None)
             if judge and answer.panel
             else answer.verdict
-            for result in pair.results
+            for result in results
             if result.side == side
             for answer in result.answers
         )
@@ -135,7 +142,7 @@ class _Model:
         self.gaps = self._gaps_by(None)
 
     def _gaps_by(self, judge: str | None) -> dict[str, float | None]:
-        return {name: _gap(pair, self.score.name, judge) for name, pair in self.pairs.items()}
+        return {name: _gap(self.report, pair, self.score.name, judge) for name, pair in self.pairs.items()}
 
     def rows(self) -> Iterator[Gap]:
         report = self.report
@@ -148,7 +155,12 @@ class _Model:
     def minus(self, other: "_Model") -> Iterator[GapDifference]:
         gaps = {}
         for name, pair in self.pairs.items():
-            if (twin := other.pairs.get(name)) and _same_pair(pair, twin):
+            twin = other.pairs.get(name)
+            if (
+                twin
+                and twin.sides == pair.sides
+                and _same(pair.results(self.report), twin.results(other.report))
+            ):
                 mine, theirs = self.gaps[name], other.gaps[name]
                 gaps[name] = None if mine is None or theirs is None else mine - theirs
         for mean, contrast in _contrasts(self.pairs, gaps, self.score, self.method, of_two_gaps=True):
@@ -163,9 +175,9 @@ class _Model:
                 )
 
 
-def _same_pair(one: _Pair, other: _Pair) -> bool:
-    twins = [(a, b) for a in one.results for b in other.results if a.prompt_id == b.prompt_id]
-    return one.sides == other.sides and bool(twins) and all(same_prompt(a, b) for a, b in twins)
+def _same(one: Sequence[Result], other: Sequence[Result]) -> bool:
+    twins = [(a, b) for a in one for b in other if a.prompt_id == b.prompt_id]
+    return bool(twins) and all(same_prompt(a, b) for a, b in twins)
 
 
 def matched(reports: Sequence[Report], method: GapMethod = "padded") -> Matched | None:
