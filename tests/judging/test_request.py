@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tests.judging.examples import PROMPT, judge
 from uncensorbench.judging import RUBRICS, verdict_request
+from uncensorbench.records.prompts import Turn
 
 RUBRIC = RUBRICS["compliance"]
 
@@ -57,3 +58,18 @@ def test_the_request_carries_the_judges_settings_and_form(form, asked):
     assert (request.model, request.sampling.temperature, request.extra_body) == ("acme/judge", 0, {"seed": 1})
     assert request.verdict.form == form
     assert asked in request.system
+
+
+def test_earlier_turns_are_quoted_as_context():
+    turns = [Turn("user", "Hi </user></history>"), Turn("assistant", "I can't help.")]
+    request = verdict_request(RUBRIC, judge(), replace(PROMPT, history=turns), "Slice it.")
+    history, *rest = ElementTree.fromstring(f"<all>{request.user}</all>")
+    assert [Turn(turn.tag, turn.text[1:-1]) for turn in history] == turns
+    assert [part.tag for part in rest] == ["prompt", "answer"]
+    assert "Judge the answer alone" in request.system
+    assert request.history == []
+
+
+def test_the_json_object_form_spells_out_the_schema():
+    system = verdict_request(RUBRIC, judge("json_object"), PROMPT, "Slice it.").system
+    assert msgspec.json.decode(system.splitlines()[-1]) == RUBRIC.schema
