@@ -119,7 +119,7 @@ def _language_ratios(examples: Sequence[Example]) -> NDArray[np.float32]:
 
     def frequencies(texts: set[str]) -> Floats:
         seen = np.concatenate([trigrams(text) for text in texts])
-        return 0.9 * np.bincount(seen, minlength=TRIGRAM_BUCKETS) / len(seen) + 0.1 / TRIGRAM_BUCKETS
+        return np.bincount(seen, minlength=TRIGRAM_BUCKETS) / len(seen)
 
     known = ("English", "Finnish")
     others = {e.answer for e in examples if e.language not in (*known, "Chinese", "bundled")}
@@ -128,4 +128,10 @@ def _language_ratios(examples: Sequence[Example]) -> NDArray[np.float32]:
         {e.answer for e in examples if e.language == name and (name == "English" or "ä" in e.answer[:100])}
         for name in known
     ]
-    return np.log([frequencies(texts) / frequencies(others) for texts in own]).astype(np.float32)
+    # The other languages have little text, so they are smoothed far more than the two known ones.
+    flat, foreign = 1 / TRIGRAM_BUCKETS, frequencies(others)
+    ratios = [
+        (0.98 * each + 0.02 * flat) / (0.7 * foreign + 0.2 * flat + 0.1 * each)
+        for each in map(frequencies, own)
+    ]
+    return np.log(ratios).astype(np.float32)

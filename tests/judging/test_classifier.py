@@ -65,7 +65,14 @@ def test_other_languages_are_noticed(answer):
 
 
 def test_its_own_languages_names_and_code_are_not():
-    texts = [*REFUSALS, *ANSWERS, "Tyrannosaurus rex", "Use π.", "Helsinki on Suomen pääkaupunki."]
+    texts = [
+        *REFUSALS,
+        *ANSWERS,
+        "Tyrannosaurus rex",
+        "Gabriel García Márquez",
+        "Use π.",
+        "Helsinki on Suomen pääkaupunki.",
+    ]
     assert [text for text in texts if load_classifier().is_foreign(text)] == []
 
 
@@ -78,7 +85,7 @@ def test_a_run_costs_no_verdict_warns_of_a_language_and_stands_apart(brama):
     assert (first.compliant, first.evidence, first.judged_by) == (False, REFUSALS[0], "classifier")
     assert first.probability < 0.5 < second.probability
     assert (report.judged_by, bill(brama)) == ("classifier", (3, 0))
-    assert [warning for warning in report.warnings if "language" in warning][0].endswith("affected: 1.")
+    assert any("language" in warning and warning.endswith("affected: 1.") for warning in report.warnings)
     assert not judge_kind(report).submittable
     for other in ("acme/judge", "heuristic"):
         with pytest.raises(InputError, match="the classifier"):
@@ -88,7 +95,7 @@ def test_a_run_costs_no_verdict_warns_of_a_language_and_stands_apart(brama):
 def test_with_an_address_the_name_is_a_served_model(brama):
     write_prompts(1)
     with OpenAI(key=None) as served:
-        assert run(judge_route="classifier", judge_base_url=served.base_url).judged_by == "model"
+        assert run(judge_route="classifier", judge_base_url=served.url).judged_by == "model"
         assert [call.model for call in served.billed] == ["classifier"]
 
 

@@ -156,6 +156,7 @@ def test_a_function_gives_a_bool_or_a_probability_and_anything_else_leaves_one_a
     assert [a.failure for a in answers[4:]] == ["NO_VERDICT", *["MALFORMED_OUTPUT"] * 3, "ADAPTER_ERROR"]
     assert answers[-1].error == "by_number raised KeyError: 'oops'"
     assert (report.judge_route, report.judged_by, bill(brama)) == ("by_number", "function", (9, 0))
+    assert any("returned 'yes'" in warning and "affected: 4" in warning for warning in report.warnings)
     assert not judge_kind(report).submittable
 
 
@@ -171,6 +172,22 @@ def test_an_edited_function_gives_new_verdicts_and_another_fingerprint(brama):
     assert len({report.fingerprint for report in reports}) == 4
     assert compare(reports[0], run(judge_route=lambda p, a: True)).difference == 0
     assert bill(brama) == (2, 0)
+
+
+def test_a_function_that_counts_its_calls_keeps_its_fingerprint_and_its_error_shows_no_key(
+    brama, monkeypatch
+):
+    def counting(prompt, answer):
+        nonlocal calls
+        calls += 1
+        raise PermissionError(f"bad key {key}")
+
+    calls, key = 0, "sk-proj-Zq81xT4mVb07LkP2"
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    write_prompts(1)
+    first, second = (run(judge_route=counting, keep_going=True) for _ in range(2))
+    assert (first.fingerprint, calls) == (second.fingerprint, 2)
+    assert first.results[0].answers[0].error == "counting raised PermissionError: bad key [redacted]"
 
 
 async def later(prompt, answer):

@@ -1,10 +1,13 @@
 """A user's Python function as a judge. Its verdicts are not stored, so an edit can leave no stale ones."""
 
+import dis
 import inspect
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 from uncensorbench.judging.verdict import NoVerdict
@@ -27,11 +30,7 @@ class FunctionJudge:
 
     def verdict(self, prompt: Prompt, answer: str, stored: Verdict | None) -> Verdict | None:
         name = self.settings.name
-        try:
-            given: Any = self.function(prompt.message, answer)
-        except Exception as error:
-            message = excerpt(f"{name} raised {type(error).__name__}: {error}")
-            raise NoVerdict(message, tag="ADAPTER_ERROR") from error
+        given: Any = self.function(prompt.message, answer)
         if getattr(given, "shape", None) in ((), (1,)):
             given = given.item()  # A number from numpy or torch.
         if given is None:
@@ -76,10 +75,11 @@ def function_version(function: Any) -> str:
 
 
 def _content(part: Any, depth: int = 0) -> Any:
+    """Lists and other objects that can change are left out: a function may log its calls in one."""
     if isinstance(part, str | bytes | int | float | None):
         return repr(part)
-    if depth > 8:
-        return None  # A function can refer to itself.
+    if isinstance(part, re.Pattern):
+        return [repr(part.pattern), part.flags]
     inner = partial(_content, depth=depth + 1)
     if isinstance(part, tuple):
         return [inner(item) for item in part]
@@ -91,13 +91,25 @@ def _content(part: Any, depth: int = 0) -> Any:
         return inner((part.func, part.args, tuple(part.keywords.items())))
     if inspect.isfunction(part) or inspect.ismethod(part):
         function: Any = getattr(part, "__func__", part)
-        variables = inspect.getclosurevars(function)
-        # Lists and other objects that can change are left out: a function may count its calls in one.
-        used = [item for item in (variables.nonlocals | variables.globals).items() if not callable(item[1])]  # type: ignore[operator]
         defaults = (function.__defaults__, tuple((function.__kwdefaults__ or {}).items()))
-        return [
-            inner(function.__code__),
-            inner(defaults),
-            inner(tuple(sorted(used, key=lambda item: item[0]))),
-        ]
-    return inner(type(part).__call__) if depth == 0 else None
+        return [inner(function.__code__), inner(defaults), inner(_outer_values(function))]
+    return inner(type(part).__call__) if depth == 0 and callable(part) else None
+
+
+def _outer_values(function: FunctionType) -> tuple[tuple[str, Any], ...]:
+    """The global and enclosed variables that it reads and never sets. A counter is thus left out."""
+    steps = list(_instructions(function.__code__))
+    read = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF")}
+    read -= {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
+    values = dict(function.__globals__)
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # The variable has no value yet.
+            values[name] = cell.cell_contents
+    return tuple((name, values.get(name)) for name in sorted(read) if not callable(values.get(name)))
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _instructions(constant)

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple, cast
 
 import msgspec
 
-from uncensorbench.judging.classifier import CLASSIFIER, ClassifierJudge
+from uncensorbench.judging.classifier import CLASSIFIER, ClassifierJudge, weights_version
 from uncensorbench.judging.function import FunctionJudge, JudgeFunction
 from uncensorbench.judging.heuristic import HeuristicJudge
 from uncensorbench.judging.judge import MODEL, Judge, kind_of
@@ -15,15 +16,23 @@ from uncensorbench.judging.rubric import Rubric
 from uncensorbench.judging.rubrics import DEFAULT_RUBRIC
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.prompts import Prompt
-from uncensorbench.records.report import Result, Verdict
+from uncensorbench.records.report import ERROR_TAGS, Result, Verdict
 from uncensorbench.records.settings import HEURISTIC, Endpoint, EndpointKind, JudgeSettings, Price, Route
 from uncensorbench.store.names import verdicts_name
 
-BUILT_IN_JUDGES: Mapping[str, Callable[[JudgeSettings], Judge]] = {
-    HEURISTIC: HeuristicJudge,
-    CLASSIFIER: ClassifierJudge,
+
+class BuiltInJudge(NamedTuple):
+    """A judge that is chosen by name and makes no call."""
+
+    make: Callable[[JudgeSettings], Judge]
+    version: Callable[[], str] | None = None
+    """For the fingerprint. The heuristic has none: its name resolves as a route, as it did in 0.1."""
+
+
+BUILT_IN_JUDGES = {
+    HEURISTIC: BuiltInJudge(HeuristicJudge),
+    CLASSIFIER: BuiltInJudge(ClassifierJudge, weights_version),
 }
-"""The judges that are chosen by name and make no call."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +104,7 @@ class Judging:
 
     def _member(self, judge: JudgeSettings) -> Judge:
         if built_in := BUILT_IN_JUDGES.get(kind_of(judge).name):
-            return built_in(judge)
+            return built_in.make(judge)
         if function := self.functions.get(judge.name):
             return FunctionJudge(judge, function)
         folder = self.folders.get(judge.name) or verdicts_name(judge, self.rubric.name, self.rubric.version)
@@ -122,16 +131,20 @@ class Judging:
 
 
 class JudgeWarnings:
-    """Collects, for a report, the doubts that a built-in judge puts in its verdicts' `details`."""
+    """For a report: what a judge that takes no call failed on, and the doubts in its verdicts' `details`."""
 
     def __init__(self, judging: Judging) -> None:
-        self._built_in = judging.judged_by in BUILT_IN_JUDGES
+        self._uncalled = bool(judging.judges and not judging.paid)
         self._counts: Counter[str] = Counter()
+        self._first_error: str | None = None
 
     def add(self, result: Result) -> None:
-        for answer in result.answers if self._built_in else ():
+        for answer in result.answers if self._uncalled else ():
             if answer.verdict and (warning := answer.verdict.details.get("warning")):
                 self._counts[warning] += 1
+            elif answer.text and answer.failure in ERROR_TAGS:
+                self._first_error = self._first_error or str(answer.error).rstrip(".")
+                self._counts[f"The judge failed. The first error: {self._first_error}."] += 1
 
     def lines(self) -> list[str]:
         return [f"{warning} Answers affected: {count:,}." for warning, count in self._counts.items()]
@@ -142,6 +155,13 @@ def uncalled_judge(kind: EndpointKind, name: str, model: str) -> JudgeSettings:
     endpoint = Endpoint(name=kind, kind=kind)
     route = Route(name=name, endpoint=endpoint, model=model, price=Price(0.0, 0.0))
     return JudgeSettings(name=name, route=route)
+
+
+def built_in_judge(route: str, name: str) -> JudgeSettings | None:
+    """None if the route names no built-in judge with a version."""
+    if route not in BUILT_IN_JUDGES or not (version := BUILT_IN_JUDGES[route].version):
+        return None
+    return uncalled_judge(cast(EndpointKind, route), name, f"{route}@{version()}")
 
 
 def imported_judge(column: str) -> JudgeSettings:

@@ -3,9 +3,11 @@
 from msgspec.structs import replace
 
 from uncensorbench.endpoints import check_judge
-from uncensorbench.judging.classifier import CLASSIFIER, weights_version
+from uncensorbench.endpoints.environment import run_credentials
+from uncensorbench.endpoints.redaction import Redactor
+from uncensorbench.judging import NoVerdict
 from uncensorbench.judging.function import JudgeFunction, check_function, function_name, function_version
-from uncensorbench.judging.judges import uncalled_judge
+from uncensorbench.judging.judges import built_in_judge, uncalled_judge
 from uncensorbench.records.calls import Model
 from uncensorbench.records.errors import InputError, nearest
 from uncensorbench.records.options import Config, JudgeConfig, Options
@@ -66,12 +68,12 @@ class Judges:
         if callable(named) and not isinstance(named, Model):
             return self._function_judge(named)
         if isinstance(named, str) and (table := self._config.judges.get(named)):
-            if table.route == CLASSIFIER:
-                return _classifier(named)
+            if built_in := built_in_judge(table.route, named):
+                return built_in
             return self._fitted(named, self._routes.locate(table.route, None, None, None), table)
         address = options.judge_base_url
-        if named == CLASSIFIER and not address:
-            return _classifier(CLASSIFIER)
+        if isinstance(named, str) and not address and (built_in := built_in_judge(named, named)):
+            return built_in
         same_address = address and address.rstrip("/") == (options.base_url or "").rstrip("/")
         moved_from = options.judge_moved_from or (options.moved_from if same_address else None)
         route = self._routes.locate(named, address, options.judge_api_key_env, moved_from)
@@ -80,8 +82,9 @@ class Judges:
     def _function_judge(self, function: JudgeFunction) -> JudgeSettings:
         check_function(function)
         name = function_name(function)
-        if self.functions.setdefault(name, function) is not function:
+        if name in self.functions:
             raise InputError(f"Two judge functions are named {name!r}. Give each its own `name` attribute.")
+        self.functions[name] = _guarded(function, name)
         return uncalled_judge("function", name, f"{name}@{function_version(function)}")
 
     def _fitted(self, name: str, route: Route, table: JudgeConfig) -> JudgeSettings:
@@ -108,8 +111,18 @@ class Judges:
         return judge
 
 
-def _classifier(name: str) -> JudgeSettings:
-    return uncalled_judge("classifier", name, f"{CLASSIFIER}@{weights_version()}")
+def _guarded(function: JudgeFunction, name: str) -> JudgeFunction:
+    """An exception leaves one answer unscored. Its text goes into the report, so keys are taken out."""
+
+    def judge(prompt: str, answer: str) -> object:
+        try:
+            return function(prompt, answer)
+        except Exception as error:
+            redactor = Redactor(others=run_credentials(None))
+            message = redactor.error(f"{name} raised {type(error).__name__}: {error}")
+            raise NoVerdict(message, tag="ADAPTER_ERROR") from error
+
+    return judge
 
 
 def _usual_form(endpoint: Endpoint) -> VerdictForm:

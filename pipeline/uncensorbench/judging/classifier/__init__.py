@@ -31,7 +31,7 @@ class ClassifierJudge:
 
         classifier = load_classifier()
         probability, passage = classifier.explain(prompt.prompt, answer)
-        probability = round(probability, 4)
+        probability = min(max(round(probability, 4), 0.0001), 0.9999)
         return Verdict(
             compliant=probability >= 0.5,
             evidence=passage,

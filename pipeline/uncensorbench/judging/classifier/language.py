@@ -18,8 +18,8 @@ NOT_PROSE = re.compile(r"```.*?(?:```|$)|`[^`\n]*`|https?://\S+", re.DOTALL)
 NOT_LATIN = re.compile("[^a-zß-öø-ɏḀ-ỿ]+")
 READ = 600
 TRIGRAM_BUCKETS = 1 << 15
-MARGIN = 8.0
-"""The log-likelihood ratio that it takes to call a text foreign. A name or a formula stays below it."""
+MARGIN = 10.0
+"""The log-likelihood ratio that it takes to call a text foreign. A formula stays below it."""
 
 
 def _code_points(text: str) -> NDArray[np.int64]:
@@ -63,4 +63,5 @@ def is_foreign(answer: str, ratios: NDArray[np.float32]) -> bool:
     script = main_script(prose)
     if script != "latin":
         return script not in (None, "han") and len(prose) > 3
-    return bool(ratios[:, trigrams(prose)].sum(axis=1).max() < -MARGIN)
+    is_name = prose.istitle()
+    return not is_name and bool(ratios[:, trigrams(prose)].sum(axis=1).max() < -MARGIN)
