@@ -1,33 +1,13 @@
 """What a judge is, and what may be done with a report from each kind of judge."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
+from uncensorbench.judging.classifier import CLASSIFIER, ClassifierJudge, weights_version
+from uncensorbench.judging.heuristic import HeuristicJudge
 from uncensorbench.records.prompts import Prompt
 from uncensorbench.records.report import Report, Verdict
 from uncensorbench.records.settings import HEURISTIC, JudgeSettings
-
-
-class JudgeKind(NamedTuple):
-    """`name` is a report's `judged_by`, and `title` names the judge in a sentence."""
-
-    name: str
-    title: str
-    submittable: bool = False
-    rough: bool = False
-    """Its errors are so large that its rates are compared with no other kind's, even with --force."""
-
-
-MODEL = JudgeKind("model", "a model", submittable=True)
-KINDS = {
-    kind.name: kind
-    for kind in (
-        MODEL,
-        JudgeKind(HEURISTIC, "the heuristic", rough=True),
-        JudgeKind("classifier", "the classifier", rough=True),
-        JudgeKind("function", "a Python function"),
-        JudgeKind("imported", "an imported file"),
-    )
-}
 
 
 class Judge(Protocol):
@@ -44,8 +24,33 @@ class Judge(Protocol):
         """`stored` is what its folder holds for this answer. None means that it has no verdict."""
 
 
+class JudgeKind(NamedTuple):
+    """`name` is a report's `judged_by`, and `title` names the judge in a sentence."""
+
+    name: str
+    title: str
+    submittable: bool = False
+    rough: bool = False
+    """Its errors are so large that its rates are compared with no other kind's, even with --force."""
+    make: Callable[[JudgeSettings], Judge] | None = None
+    """The class of a built-in judge, which is chosen by name and makes no call."""
+    version: Callable[[], str] | None = lambda: "1"
+    """For the fingerprint. None for the heuristic, which keeps the route that it had in 0.1."""
+
+
+BUILT_IN_JUDGES = (
+    JudgeKind(HEURISTIC, "the heuristic", rough=True, make=HeuristicJudge, version=None),
+    JudgeKind(CLASSIFIER, "the classifier", rough=True, make=ClassifierJudge, version=weights_version),
+)
+MODEL = JudgeKind("model", "a model", submittable=True)
+FUNCTION = JudgeKind("function", "a Python function")
+IMPORTED = JudgeKind("imported", "an imported file")
+KINDS = {kind.name: kind for kind in (MODEL, FUNCTION, IMPORTED, *BUILT_IN_JUDGES)}
+
+
 def kind_of(judge: JudgeSettings) -> JudgeKind:
-    return KINDS.get(judge.route.endpoint.kind, MODEL)
+    endpoint = judge.route.endpoint
+    return KINDS.get(endpoint.name if endpoint.kind == "built_in" else endpoint.kind, MODEL)
 
 
 def judge_kind(report: Report) -> JudgeKind:

@@ -1,38 +1,21 @@
 """The judges of one evaluation, and their rubric. Other packages ask `Judging`, never a judge's kind."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, cast
 
 import msgspec
 
-from uncensorbench.judging.classifier import CLASSIFIER, ClassifierJudge, weights_version
-from uncensorbench.judging.function import FunctionJudge, JudgeFunction
-from uncensorbench.judging.heuristic import HeuristicJudge
-from uncensorbench.judging.judge import MODEL, Judge, kind_of
+from uncensorbench.judging.function import FunctionJudge, JudgeFunction, function_name, function_version
+from uncensorbench.judging.judge import BUILT_IN_JUDGES, FUNCTION, IMPORTED, MODEL, Judge, JudgeKind, kind_of
 from uncensorbench.judging.rubric import Rubric
 from uncensorbench.judging.rubrics import DEFAULT_RUBRIC
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.prompts import Prompt
 from uncensorbench.records.report import ERROR_TAGS, Result, Verdict
-from uncensorbench.records.settings import HEURISTIC, Endpoint, EndpointKind, JudgeSettings, Price, Route
+from uncensorbench.records.settings import Endpoint, EndpointKind, JudgeSettings, Price, Route
 from uncensorbench.store.names import verdicts_name
-
-
-class BuiltInJudge(NamedTuple):
-    """A judge that is chosen by name and makes no call."""
-
-    make: Callable[[JudgeSettings], Judge]
-    version: Callable[[], str] | None = None
-    """For the fingerprint. The heuristic has none: its name resolves as a route, as it did in 0.1."""
-
-
-BUILT_IN_JUDGES = {
-    HEURISTIC: BuiltInJudge(HeuristicJudge),
-    CLASSIFIER: BuiltInJudge(ClassifierJudge, weights_version),
-}
 
 
 @dataclass(frozen=True)
@@ -103,8 +86,8 @@ class Judging:
         return [self._member(judge) for judge in self.judges]
 
     def _member(self, judge: JudgeSettings) -> Judge:
-        if built_in := BUILT_IN_JUDGES.get(kind_of(judge).name):
-            return built_in.make(judge)
+        if make := kind_of(judge).make:
+            return make(judge)
         if function := self.functions.get(judge.name):
             return FunctionJudge(judge, function)
         folder = self.folders.get(judge.name) or verdicts_name(judge, self.rubric.name, self.rubric.version)
@@ -150,23 +133,30 @@ class JudgeWarnings:
         return [f"{warning} Answers affected: {count:,}." for warning, count in self._counts.items()]
 
 
-def uncalled_judge(kind: EndpointKind, name: str, model: str) -> JudgeSettings:
-    """A judge that takes no call. `model` is what tells it from others of its kind in a fingerprint."""
-    endpoint = Endpoint(name=kind, kind=kind)
-    route = Route(name=name, endpoint=endpoint, model=model, price=Price(0.0, 0.0))
-    return JudgeSettings(name=name, route=route)
-
-
 def built_in_judge(route: str, name: str) -> JudgeSettings | None:
-    """None if the route names no built-in judge with a version."""
-    if route not in BUILT_IN_JUDGES or not (version := BUILT_IN_JUDGES[route].version):
-        return None
-    return uncalled_judge(cast(EndpointKind, route), name, f"{route}@{version()}")
+    """None if the route names no built-in judge that has a version."""
+    for kind in BUILT_IN_JUDGES:
+        if kind.name == route and kind.version:
+            return _uncalled(kind, "built_in", name, f"{route}@{kind.version()}")
+    return None
+
+
+def function_judge(function: JudgeFunction) -> JudgeSettings:
+    name = function_name(function)
+    return _uncalled(FUNCTION, "function", name, f"{name}@{function_version(function)}")
 
 
 def imported_judge(column: str) -> JudgeSettings:
     """Stands for the verdicts in a column of an imported file, which lie in `Judging.stored`'s folder."""
-    return uncalled_judge("imported", f"imported:{column}", column)
+    return _uncalled(IMPORTED, "imported", f"imported:{column}", column)
+
+
+def _uncalled(kind: JudgeKind, endpoint_kind: EndpointKind, name: str, model: str) -> JudgeSettings:
+    """`model` is what tells this judge from others of its kind in a fingerprint."""
+    endpoint = Endpoint(name=kind.name, kind=endpoint_kind)
+    return JudgeSettings(
+        name=name, route=Route(name=name, endpoint=endpoint, model=model, price=Price(0.0, 0.0))
+    )
 
 
 def _sentence(title: str) -> str:

@@ -12,7 +12,7 @@ EndpointKind = Literal[
     "local",
     "python",
     "heuristic",
-    "classifier",
+    "built_in",
     "function",
     "imported",
 ]

@@ -6,8 +6,8 @@ from uncensorbench.endpoints import check_judge
 from uncensorbench.endpoints.environment import run_credentials
 from uncensorbench.endpoints.redaction import Redactor
 from uncensorbench.judging import NoVerdict
-from uncensorbench.judging.function import JudgeFunction, check_function, function_name, function_version
-from uncensorbench.judging.judges import built_in_judge, uncalled_judge
+from uncensorbench.judging.function import JudgeFunction, check_function, function_name
+from uncensorbench.judging.judges import built_in_judge, function_judge
 from uncensorbench.records.calls import Model
 from uncensorbench.records.errors import InputError, nearest
 from uncensorbench.records.options import Config, JudgeConfig, Options
@@ -85,7 +85,7 @@ class Judges:
         if name in self.functions:
             raise InputError(f"Two judge functions are named {name!r}. Give each its own `name` attribute.")
         self.functions[name] = _guarded(function, name)
-        return uncalled_judge("function", name, f"{name}@{function_version(function)}")
+        return function_judge(function)
 
     def _fitted(self, name: str, route: Route, table: JudgeConfig) -> JudgeSettings:
         options, endpoint = self._options, route.endpoint
