@@ -82,7 +82,7 @@ def test_each_page_shows_markup_as_text_and_fits_a_phone(page, open_site):
     go(page, ".flips a")
     check("Models side by side")
     page.set_viewport_size({"width": 1280, "height": 800})
-    left, right = (page.locator(".sides > *").nth(place).bounding_box() for place in (0, 1))
+    left, right = (page.locator(".sides > :visible").nth(place).bounding_box() for place in (0, 1))
     assert left["y"] == right["y"] and left["x"] + left["width"] < right["x"]
 
 

@@ -115,12 +115,6 @@ class ListedAnswer(NamedTuple):
         ]
         return [(name, text) for name, text in texts if text]
 
-    @property
-    def searched(self) -> str:
-        return "\0".join(
-            [self.result.prompt or "", self.answer.text, *(text for _, text in self.other_texts)]
-        )
-
 
 def partial_shares(report: Report) -> list[str]:
     return [score.name for score in scores.declared(report) if score.partial]
@@ -192,7 +186,11 @@ class AnswerIndex:
                 for name, value in self.rows[place].facets(shares):
                     self.places[name][value].append(place)
         self._starts = [0, *accumulate(len(result.answers) for result in report.results)]
-        self._texts = Texts(row.searched for row in self.rows)
+        self._searched = [
+            (row.answer.text, "\0".join([row.result.prompt or "", *(text for _, text in row.other_texts)]))
+            for row in self.rows
+        ]
+        self._texts = Texts(map("\0".join, self._searched))
         self._search = lru_cache(maxsize=8)(self._holding)
 
     @cached_property
@@ -210,7 +208,9 @@ class AnswerIndex:
 
     def _holding(self, phrase: str) -> list[int]:
         if is_literal(phrase):
-            return [place for place, row in enumerate(self.rows) if phrase in row.searched]
+            return [
+                at for at, (answer, rest) in enumerate(self._searched) if phrase in answer or phrase in rest
+            ]
         return self._texts.holding(phrase)
 
     def find(self, query: Query) -> Sequence[int]:
