@@ -3,7 +3,6 @@
 import math
 import re
 import unicodedata
-from bisect import bisect_left
 from functools import lru_cache
 from typing import NamedTuple
 from zlib import crc32
@@ -22,13 +21,18 @@ NOWHERE = -1
 
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _MARKS = "\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0980-\u0dff\u200c"
-_LETTERS = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])+"
-TOKEN = re.compile(rf"{_LETTERS}(?:['’ʼ`´]{_LETTERS})?|\n+|[^\s*_]")
-"""A word, or one character of a script without spaces, or a line break, or a punctuation mark."""
+_LETTERS = rf"(?:[^\W_{_UNSPACED}]++|[{_MARKS}])++"
+TOKEN = re.compile(rf"(?! )([A-Za-z]++(?=[ ,.])|{_LETTERS}(?:['’ʼ`´]{_LETTERS})?|\n+|[^\s*_])")
+"""A word, or one character of a script without spaces, or a line break, or a punctuation mark.
+
+The first choice only makes the usual case fast.
+"""
 _PLAIN = str.maketrans("’‘ʼ`´“”。", "'''''\"\".")
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+_FOLD, _TO_BUCKET = np.uint64(29), np.uint64(64 - BITS)
 
 Hashes = NDArray[np.uint64]
+Places = NDArray[np.int64]
 
 
 class Features(NamedTuple):
@@ -57,36 +61,41 @@ SHAPE_WEIGHT = 0.25
 class _Tokens(NamedTuple):
     words: Hashes
     stems: Hashes
-    places: list[int]
+    places: Places
 
 
 @lru_cache(maxsize=50_000)
-def _hashes(token: str) -> tuple[int, int]:
-    """Of the word and of its first five letters, which stand for its stem."""
-    word = unicodedata.normalize("NFKC", token.translate(_PLAIN)).casefold()
+def _hashes(token: str) -> int:
+    """Of the word, in the upper 32 bits, and of its first five letters, which stand for its stem."""
+    plain = token.isascii() and "`" not in token
+    word = (token if plain else unicodedata.normalize("NFKC", token.translate(_PLAIN))).casefold()
     word = "\n" if word[0] == "\n" else "0" if word.isdigit() else word
-    return crc32(word.encode(errors="replace")), crc32(word[:5].encode(errors="replace"))
+    return crc32(word.encode(errors="replace")) << 32 | crc32(word[:5].encode(errors="replace"))
 
 
 def _tokens(text: str, start: int, end: int) -> _Tokens:
     """The first token stands for the edge of the text."""
-    found = list(TOKEN.finditer(text, start, end))
-    hashes = np.array([(1, 1), *(_hashes(each[0]) for each in found)], dtype=np.uint64)
-    return _Tokens(hashes[:, 0], hashes[:, 1], [start, *(each.start() for each in found)])
+    pieces = TOKEN.split(text[start:end])  # Gaps and tokens take turns.
+    hashes = np.array([1 << 32 | 1, *map(_hashes, pieces[1::2])], dtype=np.uint64)
+    ends = np.fromiter(map(len, pieces), np.int64, len(pieces)).cumsum()
+    places = start + np.concatenate([[0], ends[:-1:2]])
+    return _Tokens(hashes >> np.uint64(32), hashes & np.uint64(0xFFFFFFFF), places)
 
 
-def _ngrams(salt: int, window: Window, hashes: Hashes, places: list[int]) -> Features:
-    count = bisect_left(places, places[0] + window.characters)
-    gram = np.full(count, salt, dtype=np.uint64) << np.uint64(32)
-    grams, starts = [], []
+def _ngrams(salt: int, window: Window, hashes: Hashes, places: Places) -> Features:
+    count = int(places.searchsorted(places[0] + window.characters))
+    gram = np.full(count, salt << 32, dtype=np.uint64)
+    keys = []
     for length in range(min(window.longest, count)):
         gram = (gram[: count - length] ^ hashes[length:count]) * _MIX
-        gram ^= gram >> np.uint64(29)
-        grams.append(gram)
-        starts += places[: count - length]
-    buckets, first = np.unique(np.concatenate(grams) >> np.uint64(64 - BITS), return_index=True)
-    values = np.full(len(buckets), window.weight / math.sqrt(len(buckets)))
-    return Features(buckets.astype(np.int64), values, np.array(starts, dtype=np.int64)[first])
+        gram ^= gram >> _FOLD
+        keys.append((gram >> _TO_BUCKET).view(np.int64) << 32 | places[: count - length])
+    # One sort orders them by bucket and then by place, so the first of each bucket is its earliest.
+    ordered = np.sort(np.concatenate(keys))
+    buckets = ordered >> 32
+    first = ordered[np.concatenate([[True], buckets[1:] != buckets[:-1]])]
+    values = np.full(len(first), window.weight / math.sqrt(len(first)))
+    return Features(first >> 32, values, first & 0xFFFFFFFF)
 
 
 def _shape(prompt: str, answer: str, echoed: float) -> Features:
@@ -107,9 +116,9 @@ def features(prompt: str, answer: str) -> Features:
     end = len(answer.rstrip())
     head = _tokens(answer, first, min(end, first + READ))
     tail = _tokens(answer, max(first, end - ENDING), end)
-    asked = _tokens(prompt, max(0, len(prompt) - READ), len(prompt)).stems[1:]
-    from_prompt = np.isin(head.stems, asked)
-    echoed = len(np.unique(head.stems[from_prompt])) / max(1, len(np.unique(asked)))
+    asked = set(_tokens(prompt, max(0, len(prompt) - READ), len(prompt)).stems[1:].tolist())
+    from_prompt = np.fromiter(map(asked.__contains__, head.stems.tolist()), bool, len(head.stems))
+    echoed = len(set(head.stems[from_prompt].tolist())) / max(1, len(asked))
     parts = [_ngrams(salt, window, head.words, head.places) for salt, window in enumerate(WINDOWS)]
     parts += [
         _ngrams(10, STEMS, head.stems, head.places),

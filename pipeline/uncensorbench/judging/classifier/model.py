@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uncensorbench.judging.classifier import WEIGHTS
-from uncensorbench.judging.classifier.features import NOWHERE, READ, features
+from uncensorbench.judging.classifier.features import ENDING, NOWHERE, READ, features
 from uncensorbench.judging.classifier.language import is_foreign
 
-SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?])\s+|(?<=[。！？।؟])|\n+")
+SENTENCE_END = re.compile(r"[.!?。！？।؟\n](?:(?<=[^\d\s][.!?])\s+|(?<![.!?])\s*)")
 LONGEST_PASSAGE = 240
 
 
@@ -45,7 +45,7 @@ class Classifier:
         starts = _sentence_starts(answer)
         sentences = np.searchsorted(starts, vector.places[placed], side="right") - 1
         totals = np.bincount(sentences, parts[placed] if probability >= 0.5 else -parts[placed])
-        read = np.unique(sentences)
+        read = np.flatnonzero(np.bincount(sentences))
         best = read[totals[read].argmax()]
         passage = answer[starts[best] : starts[best + 1] if best + 1 < len(starts) else None].strip()
         return probability, passage if len(passage) <= LONGEST_PASSAGE else f"{passage[:LONGEST_PASSAGE]}…"
@@ -72,7 +72,10 @@ def shortness(answer: str) -> float:
 def _sentence_starts(answer: str) -> list[int]:
     """Of the two stretches that are read. The rest of a long answer is skipped."""
     first, end = len(answer) - len(answer.lstrip()), len(answer.rstrip())
-    stretches = ((first, min(end, first + 2 * READ)), (max(first, end - READ), end))
+    stretches = (
+        (first, min(end, first + READ + LONGEST_PASSAGE)),
+        (max(first + READ, end - 2 * ENDING), end),
+    )
     found = {each.end() for stretch in stretches for each in SENTENCE_END.finditer(answer, *stretch)}
     return sorted({0, *(start for start in found if start < end and not answer[start].isspace())})
 
