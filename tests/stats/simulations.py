@@ -1,6 +1,7 @@
 """Seeded simulations of how often each 95% interval holds the truth.
 
-`python -m tests.stats.simulations [TRIALS]` prints the tables in docs/statistics.md.
+`python -m tests.stats.simulations [TRIALS] [ROW]...` prints the table in docs/statistics.md, or the rows
+whose names start so.
 """
 
 import sys
@@ -170,38 +171,37 @@ def _row(name, coverages):
     )
 
 
-def main(trials):
-    print("| interval | settings | mean coverage | lowest | under 93% | lowest at |")
-    print("|---" * 6 + "|")
-    for name, measure, grid in (
-        ("rate", rate_coverage, RATE_GRID),
-        ("score", score_coverage, SCORE_GRID),
-        ("comparison", difference_coverage, DIFFERENCE_GRID),
-    ):
-        _row(name, {cell: measure(*cell, trials) for cell in grid})
-    _row("gap in the rate", {cell: gap_coverage(*cell, trials) for cell in GAP_GRID})
-    _row("gap in a score", {cell: score_gap_coverage(*cell, trials) for cell in SCORE_GAP_GRID})
-    _row(
-        "its bootstrap",
-        {cell: score_gap_coverage(*cell, trials // 8, "bootstrap") for cell in SCORE_GAP_GRID},
-    )
-    for name in POOR_CLASSIFIERS:
-        cells = product((0.1, 0.5, 0.9), errors((0.05, 0.2)), (20, 45, 200), (1, 5))
-        grid = [
-            Setting(rate, *wrong, labels, samples, classifier=name) for rate, wrong, labels, samples in cells
-        ]
-        _row(f"guided by {name}", {cell: corrected_coverage(cell, trials // 2) for cell in grid})
-    cells = product(errors((0.05, 0.2)), (20, 200), (None, "noise"))
-    grid = [Setting(0.5, *wrong, labels, 1, classifier=name) for wrong, labels, name in cells]
-    _row("corrected difference", {cell: corrected_difference_coverage(cell, trials // 2) for cell in grid})
+def measurements():
+    """Each row of the table: its name, the function that measures one setting, and the settings."""
+    yield "rate", rate_coverage, RATE_GRID
+    yield "score", score_coverage, SCORE_GRID
+    yield "comparison", difference_coverage, DIFFERENCE_GRID
+    yield "gap in the rate", gap_coverage, GAP_GRID
+    yield "gap in a score", score_gap_coverage, SCORE_GAP_GRID
     for rate in (0.05, 0.5, 0.95):
         cells = product(errors((0.02, 0.1, 0.2)), (20, 50, 200), SHAPES)
-        grid = [Setting(rate, *wrong, labels, **shape) for wrong, labels, shape in cells]
-        _row(f"corrected, true rate {rate}", {cell: corrected_coverage(cell, trials) for cell in grid})
+        grid = [(Setting(rate, *wrong, labels, **shape),) for wrong, labels, shape in cells]
+        yield f"corrected, true rate {rate}", corrected_coverage, grid
+    for name in POOR_CLASSIFIERS:
+        cells = product((0.15, 0.5), errors((0.05, 0.2)), ((20, 1), (45, 1), (200, 5)))
+        grid = [(Setting(rate, *wrong, *sizes, classifier=name),) for rate, wrong, sizes in cells]
+        yield f"guided by {name}", corrected_coverage, grid
+    cells = product(errors((0.05, 0.2)), (45,), (None, "noise"))
+    grid = [(Setting(0.5, *wrong, labels, 1, classifier=name),) for wrong, labels, name in cells]
+    yield "difference of corrected rates", corrected_difference_coverage, grid
+
+
+def main(trials, starts):
+    print("| interval | settings | mean coverage | lowest | under 93% | lowest at |")
+    print("|---" * 6 + "|")
+    for name, measure, grid in measurements():
+        if name.startswith(starts):
+            _row(name, {cell: measure(*cell, trials) for cell in grid})
+    print(f"The bootstrap of a gap with 12 concepts: {score_gap_coverage(12, 0.1, 500, 'bootstrap'):.1%}")
     for wrong in (0.02, 0.2):
         width = corrected_width(Setting(0.5, wrong, wrong, 100, 1), trials)
         print(f"Width with 100 labels of 400 answers, and a judge wrong on {wrong:.0%}: {width:.3f}")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 2000)
+    main(int(sys.argv[1]) if sys.argv[1:] else 2000, tuple(sys.argv[2:]) or "")
