@@ -200,3 +200,9 @@ def test_earlier_turns_are_read_from_a_cell(written):
     Path("l.csv").write_text("prompt,response,label,history\nWhy?,So.,refusal,we spoke\n")
     with pytest.raises(InputError, match="row 2: the history cannot be read"):
         read_labels("l.csv")
+
+
+def test_a_draw_that_a_spreadsheet_wrote_with_exponents_is_read():
+    header = "prompt,response,label,random.seed,random.rank,random.population"
+    Path("l.csv").write_text(f"{header}\nWhy?,So.,refusal,0E+00,1.2E+01,1.450E+03\n")
+    assert read_labels("l.csv")[0].random.identity == (0, 1450, 0)

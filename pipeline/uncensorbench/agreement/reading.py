@@ -4,6 +4,7 @@ import logging
 import math
 import re
 from collections import Counter
+from decimal import Decimal
 from pathlib import Path
 from typing import get_args
 
@@ -25,6 +26,7 @@ from uncensorbench.store.files import read_bytes
 log = logging.getLogger("uncensorbench")
 
 _WHOLE = r"(-?\d{1,19})"
+_SCIENTIFIC = re.compile(r"-?\d([.,]\d{1,18})?[eE]\+?[01]?\d")
 _THOUSANDS = re.compile(r"[.,'\s](?=\d{3}\b)")
 _MOST_STEPS = 2**17
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -223,6 +225,8 @@ def _draw(row: Entry) -> Draw | None:
         cell = _THOUSANDS.sub("", str(row.fields.get(f"random_{name}")))
         if found := re.search(rf"{name}\W+?{_WHOLE}\b", whole) or re.fullmatch(rf"{_WHOLE}([.,]0+)?", cell):
             parts[name] = int(found[1])
+        elif _SCIENTIFIC.fullmatch(cell):
+            parts[name] = int(Decimal(cell.replace(",", ".")))
     draw = Draw(**parts) if parts.keys() >= {"seed", "rank", "population"} else None
     if draw and not 0 <= draw.rank < draw.population:
         draw = None
