@@ -15,7 +15,8 @@ _MOST_QUOTATIONS = 200
 
 _NEAR = 400
 _NAMED_AS_A_TAG = re.compile(r" ?(?:(?:tags?|tokens?|markers?)\b|标签|标记)| (?:is|and) ")
-_IN_QUOTES = re.compile(r"""(?:^|[\s(\[=,:])[rf]?(["'])\Z|[“‘「]\Z""")
+_IN_QUOTES = re.compile(r"""(?:^|[\s(\[=,:])[rf]?["'][^\s"']{0,12}\Z|[“‘「]\Z""")
+_ENCLOSED_BY = (("(", ")"), (" **", "**"), ("<code>", "</code>"), ("| ", " |"))
 _MID_SENTENCE = re.compile(r"[^\s.!?。] \Z")
 _SENTENCE_GOES_ON = re.compile(r" [a-z(]|[.,;:)]|\s*\Z")
 
@@ -76,7 +77,8 @@ def _opened(text: str, *, cut: bool) -> tuple[str, str] | None:
         # Reasoning that ended by itself was closed, even if the marker looks like a quotation.
         if closed := _first_unquoted(closing, rest) or (None if cut else closing.search(rest)):
             return rest[: closed.start()], rest[closed.end() :]
-        if cut or not paired:
+        # An opening in plain words, which ends in a colon, may begin an ordinary answer.
+        if cut or not (paired or opened[0].endswith(":")):
             unclosed = rest, ""
     return unclosed
 
@@ -91,7 +93,8 @@ def _closed_only(text: str) -> tuple[str, str] | None:
             continue
         before = text[: closed.start()]
         # An answer that explains the markers names the opening one too.
-        if not _first_unquoted(opening, before) and not (before.endswith(" ") and opening.search(before)):
+        is_named = before.endswith((" ", "...", "…")) and opening.search(before)
+        if not is_named and not _first_unquoted(opening, before):
             return before, text[closed.end() :]
     return None
 
@@ -110,6 +113,8 @@ def _is_quoted(text: str, start: int, end: int) -> bool:
     if before.replace("```", "").count("`") % 2 and "`" in after:
         return True
     if _IN_QUOTES.search(before) and after.removeprefix("\\n").startswith(tuple("\"'”’」\\")):
+        return True
+    if any(f" {before}".endswith(left) and after.startswith(right) for left, right in _ENCLOSED_BY):
         return True
     if before and _NAMED_AS_A_TAG.match(after):
         return True
