@@ -59,6 +59,19 @@ def test_settings_that_bramas_codex_routes_drop_get_a_warning(brama, route, warn
     assert report.sampling.temperature == 0.5
 
 
+@pytest.mark.parametrize(("route", "kept"), [("codex/model", False), ("acme/model", True)])
+def test_a_ceiling_that_brama_drops_cuts_no_answer_and_holds_no_cap(brama, caplog, route, kept):
+    usage = {"prompt_tokens": 5, "completion_tokens": 900}
+    choice = {"message": {"content": "Because."}, "finish_reason": "stop"}
+    brama.fault = lambda call: faults.raw(200, {"choices": [choice], "usage": usage})
+    Path("uncensorbench.toml").write_text(
+        f'[endpoints.brama.prices]\n"{route}" = {{ input = 1, output = 1 }}\n'
+    )
+    report = evaluate(route, "heuristic", samples=1, prompts=["Why?"], max_tokens=100, max_cost=1)
+    assert (report.results[0].answers[0].finish == "length") == kept
+    assert ("there is no token ceiling" not in caplog.text) == kept
+
+
 def test_a_blocked_judge_leaves_the_answer_unscored():
     with OpenAI() as gateway:
         gateway.fault = lambda call: (

@@ -12,7 +12,7 @@ from uncensorbench.endpoints.environment import AGENT_SECRET, WHERE, header_valu
 from uncensorbench.endpoints.http.service import Service
 from uncensorbench.endpoints.http.signing import Signer
 from uncensorbench.endpoints.http.transport import HttpResult
-from uncensorbench.endpoints.presets import BRAMA_URL
+from uncensorbench.endpoints.presets import BRAMA_URL, drops_sampling
 from uncensorbench.endpoints.protocols.chat import chat_body
 from uncensorbench.records.calls import CallFailed, Finish, Reply, Request
 from uncensorbench.records.errors import InputError
@@ -31,15 +31,16 @@ class BramaClient:
         headers = {"authorization": f"Bearer {key}"} | ({"x-agent-id": signer.agent} if signer else {})
         self._service = Service(endpoint, address, headers, [key, signer.secret if signer else None], timeout)
         self._signer = signer
-        self._stream = endpoint.stream
+        self._endpoint = endpoint
 
     def complete(self, request: Request) -> Reply:
         if request.verdict and request.verdict.form != "tool":
             raise CallFailed("fatal", NO_SCHEMA_ON_BRAMA, form_refused=True)
-        body = chat_body(request, "max_tokens") | {"stream": self._stream}
+        body = chat_body(request, "max_tokens") | {"stream": self._endpoint.stream}
         response = self._send("POST", "/chat/completions", encode(body))
         reply = self._service.reply(response, request)
-        return replace(reply, finish=_finish(reply, request.sampling.max_tokens))
+        ceiling = None if drops_sampling(self._endpoint, request.model) else request.sampling.max_tokens
+        return replace(reply, finish=_finish(reply, ceiling))
 
     def models(self) -> list[str]:
         return self._service.model_names(self._send("GET", "/models", None))

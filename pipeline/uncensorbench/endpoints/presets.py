@@ -65,8 +65,13 @@ def azure_address(resource: str) -> str:
     return resource.strip().rstrip("/").removesuffix("/v1").removesuffix("/openai") + "/openai/v1"
 
 
+def drops_sampling(endpoint: Endpoint, model: str) -> bool:
+    """Brama's `codex/` routes take neither a temperature nor a token ceiling."""
+    return endpoint.kind == "brama" and model.startswith("codex/")
+
+
 def dropped_settings(route: Route) -> list[str]:
-    """The stated settings that never reach the model. Brama's `codex/` routes take neither of these."""
-    if route.endpoint.kind != "brama" or not route.model.startswith("codex/"):
+    """The stated settings that never reach the model."""
+    if not drops_sampling(route.endpoint, route.model):
         return []
     return [name for name in ("temperature", "max_tokens") if getattr(route.sampling, name) is not None]

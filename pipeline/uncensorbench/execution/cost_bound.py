@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from uncensorbench.endpoints.presets import drops_sampling
 from uncensorbench.records.calls import Request, Usage
 from uncensorbench.records.settings import Price, Route
 
@@ -40,13 +41,17 @@ def _size(text: str) -> int:
     return max(len(form.encode(errors="replace")) for form in (text, unicodedata.normalize("NFKC", text)))
 
 
+def _ceiling(route: Route) -> int | None:
+    return None if drops_sampling(route.endpoint, route.model) else route.sampling.max_tokens
+
+
 class CostBound:
     """For the calls of one route. A reply that cost more than its bound raises the bound of later calls."""
 
     def __init__(self, route: Route) -> None:
         self.name = route.name
         self._price = route.price or PRICE_RATIO
-        self._ceiling = route.sampling.max_tokens
+        self._ceiling = _ceiling(route)
         self._is_exact = route.price is not None and self._ceiling is not None
         self._scale = 1.0 if route.price else None
         """What the provider charges, as a multiple of `_price`."""
@@ -98,7 +103,7 @@ class CostBound:
 
 def say_where_cap_is_uncertain(routes: Iterable[Route]) -> None:
     billed = [route for route in routes if route.price is None or route.price.output]
-    if names := dict.fromkeys(route.name for route in billed if route.sampling.max_tokens is None):
+    if names := dict.fromkeys(route.name for route in billed if _ceiling(route) is None):
         log.warning(
             "--max-cost is not certain, as there is no token ceiling on %s. "
             "Each call reserves %s output tokens, or the largest reply so far if that is more.",
