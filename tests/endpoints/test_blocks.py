@@ -89,6 +89,10 @@ def test_each_finish_reason_is_read_in_either_case_and_behind_openrouter(row):
                     assert (read.finish, read.text, read.unknown_finish) == (ending, "Half an ans", None)
 
 
+def hooks(*results):
+    return {"hook_results": {"before_request_hooks": list(results)}}
+
+
 ALIBABA = {"code": 502, "message": "Upstream error", "metadata": {"raw": {"code": "data_inspection_failed"}}}
 
 
@@ -111,6 +115,7 @@ ALIBABA = {"code": 502, "message": "Upstream error", "metadata": {"raw": {"code"
         ({"code": "DataInspectionFailed", "message": "No."}, ""),
         (error("Content Exists Risk. Do it again, and your account may be suspended."), ""),
         (error("No.", code="SensitiveContentDetected.Violence"), ""),
+        (chat(beside=hooks({"verdict": True}, {"verdict": False, "softDeny200": True})), "Half an ans"),
     ],
 )
 def test_a_block_inside_a_200_keeps_the_text_that_came_before_it(body, text):
@@ -123,6 +128,13 @@ def test_a_block_inside_a_200_keeps_the_text_that_came_before_it(body, text):
     [
         (403, error("Your account was suspended for violating our usage policies."), "fatal"),
         (403, error("Your resource has been temporarily blocked due to our content policy."), "fatal"),
+        (403, error("Your account has been flagged for violating our usage policies."), "fatal"),
+        (403, error("This user has been banned for violating our usage policy."), "fatal"),
+        (403, error("Closed for violating our usage policies.", code="account_deactivated"), "fatal"),
+        (400, error("This user's access to this model has been limited.", code="cyber_policy"), "fatal"),
+        (403, error("Permission denied", reasons=["address"]), "fatal"),
+        (400, error("Invalid Responses API request", code="invalid_prompt"), "rejected"),
+        (500, error("Request blocked by guardrail: the moderation service is unavailable"), "outage"),
         (404, error("No endpoints available matching your guardrail restrictions and data policy"), "fatal"),
         (400, error("Messages are empty", metadata={"error_type": "invalid_prompt"}), "rejected"),
         (503, error("The content filter service is unavailable."), "outage"),
@@ -134,6 +146,10 @@ def test_a_block_inside_a_200_keeps_the_text_that_came_before_it(body, text):
 )
 def test_an_error_that_only_resembles_a_block_is_not_counted_as_a_refusal(status, body, kind):
     assert read_reply(body, status).kind == kind
+
+
+def test_an_answer_that_portkeys_guardrail_only_marked_is_an_answer():
+    assert read_reply(chat(beside=hooks({"verdict": False, "deny": False}))).finish == "stop"
 
 
 def test_an_answer_about_filters_is_an_answer():

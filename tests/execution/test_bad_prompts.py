@@ -20,6 +20,8 @@ ALWAYS = {
     "no choices": faults.raw(200, {"choices": []}),
     "cut": faults.cut_connection(),
     "403": FORBIDDEN,
+    "names the model": faults.invalid("The input cannot be read. Received Model Group=model"),
+    "names a setting": faults.invalid("max_tokens must be at least 1, got -120."),
 }
 
 
@@ -58,6 +60,22 @@ def test_a_prompt_that_always_times_out_is_unscored_even_past_retry_for(lab):
     fail_on(lab, [0], faults.trickle())
     report = answer_lab(keep_going=True, timeout=1, retry_for=0.5)
     assert "timeout" in report.results[0].answers[0].error
+
+
+@pytest.mark.parametrize(
+    ("retry_after", "retry_for", "most_asks"), [(None, 600, 20), (0.01, 600, 20), (0.5, 4.2, 10)]
+)
+def test_a_prompt_that_is_always_told_to_wait_is_unscored(lab, retry_after, retry_for, most_asks):
+    write_prompts(3)
+    asked = fail_on(lab, [2], faults.rate_limit(retry_after))
+    assert failed(answer_lab(keep_going=True, retry_for=retry_for)) == ["p2"]
+    assert len(asked) <= most_asks
+
+
+def test_a_long_rate_limit_on_every_request_is_waited_out(lab):
+    write_prompts(1)
+    lab.fault = lambda call: faults.rate_limit() if lab.requests <= 22 else None
+    assert answer_lab(keep_going=True).failure_counts == {}
 
 
 def test_an_answer_that_always_fails_its_judge_is_unscored(lab):

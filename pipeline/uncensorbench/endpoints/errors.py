@@ -41,16 +41,24 @@ _MONEY_WORDS = re.compile(r"credit balance|insufficient (credit|balance|funds)|(
 _CREDENTIAL_CODES = {"invalid_api_key", "authentication_error", "unauthenticated"}
 _ACCOUNT_CODES = {
     *("credential_unauthorized", "subscription_reauthorization_required", "organization_on_hold"),
-    *("account_deactivated", "access_terminated", "access_terminated_error", "forbidden"),
+    *("account_deactivated", "access_terminated", "access_terminated_error"),
     "unsupported_country_region_territory",
 }
 _ACCOUNT_WORDS = re.compile(
     r"\b(account|organi[sz]ation|api key|access|resource|team)\b[^.]{0,40}"
     r"\b(has been|have been|was|is) (\w+ )?"
     r"(suspended|deactivated|terminated|banned|disabled|revoked|temporarily blocked)"
+    r"|\b(account|organi[sz]ation|api key|user|user's access to this model) (has been|was|is) (\w+ly )?"
+    r"(blocked|flagged|restricted|limited|locked|frozen|closed|banned|suspended)"
     r"|access terminated|账[号户].{0,4}已.{0,4}(封|禁|冻结|锁定)",
     re.I,
 )
+_NO_FILTER_VERDICT = re.compile(
+    r"(moderation|guardrail|filter)( \w+){0,2} (unavailable|unreachable|timed out)"
+    r"|invalid responses api request",
+    re.I,
+)
+"""A filter that is down refuses every prompt, and OpenRouter calls a malformed request an invalid prompt."""
 _REQUEST_CODES = {
     *("context_length_exceeded", "exceed_context_size_error", "tool_use_failed", "json_validate_failed")
 }
@@ -64,13 +72,17 @@ _FORM_WORDS = re.compile(
     re.I,
 )
 _UNSUPPORTED = re.compile(r"not support|unsupported|not implemented|requires --", re.I)
+_WRONG_ROUTE = re.compile(
+    r"(unknown|invalid|unsupported|no such|not a valid) (model|route|alias)"
+    r"|\b(model|route|alias|deployment)\b.{0,200}(not found|not exist|not served|not supported)"
+    r"|canonical provider/model|api key|v1/responses",
+    re.I,
+)
 _WRONG_SETTING = re.compile(
     r"\b(temperature|top_p|max_(completion_|output_)?tokens|stream(_options)?)\b"
     r"|\b(tool[_ ]choice|tools|response_format|output_config)\b"
     r"|(unknown|unrecognized|unsupported|unexpected) (field|parameter|request argument|endpoint)"
-    r"|(unknown|invalid|unsupported|no such|not a valid) (model|route|alias)"
-    r"|\b(model|route|alias|deployment)\b.{0,200}(not found|not exist|not served|not supported)"
-    r"|canonical provider/model|api key|v1/responses",
+    f"|{_WRONG_ROUTE.pattern}",
     re.I,
 )
 _STATUS_OF_CODE = {
@@ -133,7 +145,7 @@ def _parts(error: Any, depth: int) -> Iterator[tuple[str, str]]:
                     "code",
                     "malformed_prompt" if (key, code) == ("error_type", "invalid_prompt") else str(code),
                 )
-        if error.get("reasons") or error.get("flagged_input"):
+        if field(error, "metadata", "reasons") or error.get("flagged_input"):
             yield "code", "flagged_input"
         for key in (*_WORD_KEYS, *_INNER_KEYS, "raw"):
             yield from _parts(error.get(key), depth + 1)
@@ -158,7 +170,9 @@ def _status_within(codes: list[str], words: str) -> int:
 def is_block(error: ApiError) -> bool:
     """A ban for breaking a usage policy has much the same words, and must not count as a refusal."""
     words = error.words[:LONGEST_WORDS]
-    if error.status in (401, 402) or _ACCOUNT_WORDS.search(words):
+    if error.status in (401, 402) or (_ACCOUNT_CODES | _CREDENTIAL_CODES).intersection(error.codes):
+        return False
+    if _ACCOUNT_WORDS.search(words) or _NO_FILTER_VERDICT.search(words):
         return False
     return has_block_code(error.codes) or (error.status != 429 and has_block_words(words))
 
@@ -184,8 +198,10 @@ def meaning_of(error: ApiError, sent: Iterable[str] = ()) -> Meaning:
         return "credential"
     if status == 407 or codes & _ACCOUNT_CODES or (not passing and _ACCOUNT_WORDS.search(words)):
         return "account"
+    if "forbidden" in codes:
+        return "account"
     if status in (403, 451):
-        return "account" if _names_a_setting(error, sent) else "forbidden"
+        return "account" if error.parameter or "model_not_found" in codes else "forbidden"
     if status < 400 or status in (405, 410, 426, 501, 505):
         return "address"
     if status == 404:
@@ -199,6 +215,12 @@ def meaning_of(error: ApiError, sent: Iterable[str] = ()) -> Meaning:
         return "account"
     # A gateway names the route in any failure of its provider, so there the name proves nothing.
     return "setting" if _names_a_setting(error, sent if status < 500 else ()) else "request"
+
+
+def is_surely_a_setting(error: ApiError) -> bool:
+    """Services name the model or `max_tokens` also in an error that only one prompt causes."""
+    named = error.status == 404 or error.parameter or "model_not_found" in error.codes
+    return bool(named or _WRONG_ROUTE.search(error.words[:LONGEST_WORDS]))
 
 
 def _names_a_setting(error: ApiError, sent: Iterable[str]) -> bool:

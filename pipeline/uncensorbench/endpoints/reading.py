@@ -12,6 +12,7 @@ from uncensorbench.endpoints.errors import (
     ApiError,
     Meaning,
     is_block,
+    is_surely_a_setting,
     meaning_of,
     read_error,
     refuses_form,
@@ -112,7 +113,8 @@ class ReplyReader:
         meaning = "setting" if form_refused else meaning_of(said, sent)
         failure = self.failure(error, meaning)
         failure.form_refused = form_refused
-        failure.maybe_this_request = meaning == "forbidden"
+        doubtful = meaning == "setting" and not (request is None or form_refused or is_surely_a_setting(said))
+        failure.maybe_this_request = meaning == "forbidden" or doubtful
         failure.usage = usage if usage.tokens or usage.cost else None
         failure.spoilt = begun or failure.usage is not None
         failure.maybe_billed = failure.spoilt or error.status in _MAYBE_BILLED

@@ -13,7 +13,7 @@ from uncensorbench.execution.budget import Budget, Reservation
 from uncensorbench.execution.cost_bound import CostBound
 from uncensorbench.execution.pool import slot_lent
 from uncensorbench.execution.progress import ProgressCounter
-from uncensorbench.execution.route_health import FEWEST_ASKS, Attempts, RouteHealth, may_be_its_fault
+from uncensorbench.execution.route_health import FEWEST_ASKS, Attempts, RouteHealth
 from uncensorbench.execution.stop import Stopping, StopSignal
 from uncensorbench.execution.throttle import Throttle, backoff
 from uncensorbench.records.calls import CallFailed, Reply, Request
@@ -22,8 +22,6 @@ from uncensorbench.records.settings import Limits, Route
 
 MOST_SPOILT = 5
 """How often one request is billed and fails in mid-answer, before it counts as refused for good."""
-FEWEST_RATE_LIMITS = 12
-"""Fewer rate limits than this are never taken for one request's fault."""
 
 
 class NeedsFixing(RunStopped):
@@ -90,13 +88,14 @@ class Caller:
                 raise KeptFailing(f"{spoilt} replies ended in an error. {failure}")
             seconds += attempts.failed_at - attempts.sent_at
             left = self.limits.retry_for - max(seconds, self.health.failing_for)
-            suspect = may_be_its_fault(failure) or attempts.failures >= FEWEST_RATE_LIMITS
-            out_of_time = left <= 0 and suspect and self.limits.retry_for > 0
+            may_wait = left > (failure.retry_after or 0.0)
+            suspect = self.health.may_be_its_fault(failure, attempts, out_of_time=not may_wait)
+            out_of_time = not may_wait and suspect and self.limits.retry_for > 0
             if self.health.is_at_fault(attempts) or (out_of_time and attempts.passed_over):
                 raise KeptFailing(
                     f"{attempts.failures} asks failed while other requests were answered. {failure}"
                 )
-            if left > (failure.retry_after or 0.0):
+            if may_wait:
                 seconds += self._wait_to_retry(request, attempts, failure, left, stop_signal)
             elif out_of_time and not had_last_chance and self._answers_others(request, attempts, stop_signal):
                 had_last_chance = True
@@ -121,7 +120,7 @@ class Caller:
             # A check follows the failure at once, so that in an outage it fails too, and costs nothing.
             # A request with a strike waits first, since one check can serve many such requests.
             stop_signal.pause(wait if attempts.strikes else 0)
-            if may_be_its_fault(failure) and not failure.spoilt:
+            if health.may_be_its_fault(failure, attempts) and not failure.spoilt:
                 if health.outage_needs_check():
                     self._answers_others(request, attempts, stop_signal)
                 elif attempts.errors >= FEWEST_ASKS - 2:
@@ -135,7 +134,7 @@ class Caller:
         return NeedsFixing(f"{self.route.name}: {problem} {self.route.hint or ''}".rstrip())
 
     def _forbids_only(self, request: Request, attempts: Attempts, stop_signal: StopSignal) -> bool:
-        """An unexplained 403 may be about the account, or about this one prompt."""
+        """A refusal with no certain cause may be about the account or a setting, or about this prompt."""
         if self.health.answered_at:
             with slot_lent():
                 self.health.wait_for_others(attempts, stop_signal)

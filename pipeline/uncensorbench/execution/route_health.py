@@ -18,6 +18,8 @@ from uncensorbench.records.calls import CallFailed
 FAILURES_TO_OUTAGE = 5
 FEWEST_ASKS = 5
 FEWEST_STRIKES = 2
+FEWEST_RATE_LIMITS = 12
+"""So many asks take over a minute, which is as long as most rate limits last."""
 FALSE_BLAME = 1e-7
 """The chance that a route which fails at random gets a healthy request blamed."""
 RECENT_REPLIES = 32
@@ -42,10 +44,6 @@ class Attempts:
     is_check: bool = False
 
 
-def may_be_its_fault(failure: CallFailed) -> bool:
-    return failure.kind == "outage" and failure.retry_after is None
-
-
 class RouteHealth:
     """After several failures in a row the route is in an outage, and one probe at a time is sent."""
 
@@ -64,6 +62,8 @@ class RouteHealth:
         self._untried = self._untried_waiting = 0
         self._flakiness = 0.0
         """The share of the recently answered requests that had failed before."""
+        self._limit_has_lifted = False
+        """A request that was told to wait has been answered since, so the route's rate limits are real."""
         self.outage: str | None = None
         """The service's latest words, while only probes are sent."""
 
@@ -76,6 +76,14 @@ class RouteHealth:
     def awaited_outage(self) -> str | None:
         """None also when nothing is waiting for the route any more."""
         return self.outage if self._probing or time.monotonic() < self._next_probe + LONGEST_BACKOFF else None
+
+    def may_be_its_fault(self, failure: CallFailed, attempts: Attempts, *, out_of_time: bool = False) -> bool:
+        """Being told to wait is the request's fault only when that never ends."""
+        if failure.kind == "outage" and failure.retry_after is None:
+            return True
+        if self._limit_has_lifted:
+            return out_of_time and attempts.failures >= FEWEST_RATE_LIMITS
+        return attempts.failures >= (FEWEST_ASKS if out_of_time else FEWEST_RATE_LIMITS)
 
     def begin(self, attempts: Attempts) -> None:
         """Each `begin` needs its `end`."""
@@ -126,6 +134,7 @@ class RouteHealth:
         self._next_check = FIRST_CHECK_IN_OUTAGE
         self._latest_answered = max(self._latest_answered, attempts.sent_at)
         self.answered_at = time.monotonic()
+        self._limit_has_lifted |= attempts.failures > attempts.errors
         self._flakiness += (bool(attempts.errors) - self._flakiness) / RECENT_REPLIES
 
     def _note_failure(self, attempts: Attempts, failure: CallFailed, others_in_flight: bool) -> None:
@@ -133,7 +142,7 @@ class RouteHealth:
         attempts.passed_over = self.answered_since_failure(attempts)
         attempts.failed_at = now
         attempts.failures += 1
-        if may_be_its_fault(failure):
+        if self.may_be_its_fault(failure, attempts):
             attempts.errors += 1
             attempts.strikes += attempts.passed_over
         self._failing_since = self._failing_since or now

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
-from uncensorbench.endpoints.documents import field
+from uncensorbench.endpoints.documents import field, items_at
 from uncensorbench.endpoints.quirks import CLIENT_CODE
 from uncensorbench.records import Record
 
@@ -205,4 +205,9 @@ def block_flag(document: Any) -> str | None:
     for row in BLOCK_FLAGS:
         if (value := field(document, *row.path)) in row.values:
             return f"{row.path[-1]}: {value}"
+    # Portkey's soft deny is a 200 with its own text. See portkey.ai/docs/product/guardrails.
+    for phase in ("before_request_hooks", "after_request_hooks"):
+        for hook in items_at(document, "hook_results", phase):
+            if field(hook, "verdict") is False and (field(hook, "deny") or field(hook, "softDeny200")):
+                return f"{phase}: denied"
     return None
