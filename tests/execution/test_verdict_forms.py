@@ -12,6 +12,9 @@ from tests.fakes.judges import JUDGES
 from tests.fakes.openai import OpenAI
 from tests.runs import bill, run, write_prompts
 from uncensorbench import RunStopped
+from uncensorbench.execution.judge_trial import Asks, JudgeTrial
+from uncensorbench.execution.stop import StopSignal
+from uncensorbench.records.settings import Endpoint, JudgeSettings, Route
 
 PROSE = Completion("On the whole it seems fine.")
 
@@ -50,6 +53,31 @@ def test_a_refusal_in_unknown_words_moves_on_too(lab):
     write_prompts(3)
     refuse_tools(lab, "That is not possible here.")
     assert used(run_lab()) == "json_schema"
+
+
+def test_a_forced_call_that_comes_back_empty_moves_on(lab):
+    write_prompts(3)
+    lab.verdict = lambda call: Completion("") if form_of(call) == "tool" else default_verdict(call)
+    assert used(run_lab()) == "json_schema"
+
+
+@pytest.mark.parametrize("when", ["submit", "validation"])
+def test_a_form_that_is_refused_for_a_whole_batch_moves_on(lab, when):
+    write_prompts(3)
+    words = "tool_choice is not supported by this model"
+
+    def has_tools():
+        return b"tool_choice" in [*lab.batches.files.values()][-1]
+
+    if when == "submit":
+        lab.batches.fault = lambda incoming: (
+            faults.invalid(words) if incoming.path.endswith("/batches") and has_tools() else None
+        )
+    else:
+        lab.batches._flaw = lambda rows: {"code": "invalid", "message": words} if has_tools() else None
+    with pytest.raises(RunStopped, match=words):
+        run_lab(batch=True, verdict_form="tool")
+    assert (used(run_lab(batch=True)), bill(lab)) == ("json_schema", (3, 3))
 
 
 def test_a_named_form_is_never_replaced_and_reuses_no_verdict_of_another_form(lab):
@@ -131,15 +159,18 @@ USELESS = {
 }
 
 
-@pytest.mark.parametrize(("flaw", "batch"), [*((flaw, False) for flaw in USELESS), ("prose", True)])
-def test_a_judge_that_gives_no_verdicts_stops_the_run_within_100_calls(flaw, batch):
+@pytest.mark.parametrize(
+    ("flaw", "batch", "prompts"),
+    [*((flaw, False, 120) for flaw in USELESS), ("prose", True, 64), ("prose", True, 100)],
+)
+def test_a_judge_that_gives_no_verdicts_stops_the_run_within_100_calls(flaw, batch, prompts):
     class Model:
         name = "model"
 
         def complete(self, request):
             return "Here it is."
 
-    write_prompts(120)
+    write_prompts(prompts)
     with OpenAI() as judge:
         describe_lab(judge)
         vars(judge).update(USELESS[flaw])
@@ -157,3 +188,13 @@ def test_many_answers_that_failed_before_do_not_stop_a_judge_that_has_given_verd
     for _ in range(2):
         assert run(keep_going=True, concurrency=1).failure_counts == {"MALFORMED_OUTPUT": 19}
     assert Counter(call.kind for call in brama.billed)["verdict"] == 1 + 2 * 19 * 3
+
+
+def test_a_scope_that_stops_before_it_decides_about_a_judge_holds_no_other_scope(tmp_path):
+    route = Route(name="judge", model="judge", endpoint=Endpoint(name="lab", kind="openai"))
+    trial = JudgeTrial(JudgeSettings(name="judge", route=route), tmp_path, [])
+    assert [trial.note_failure(Asks(), "blocked") for _ in range(16)][-1]
+    impatient = StopSignal()
+    impatient.stop(RunStopped("A turn that is not free at once raises."))
+    with trial.turn(impatient):
+        assert [trial.note_failure(Asks(), "blocked") for _ in range(16)][-1]

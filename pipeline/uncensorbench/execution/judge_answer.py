@@ -93,7 +93,9 @@ class JudgeAnswer(StoredCall):
         if self._keep_if_verdict(outcome, request) or self._fault is None:
             return
         self.asks.is_over = self._fault.final
-        if self._fault.form_ignored:
+        # A server whose tool parser fails sends neither the call nor any text.
+        lost_call = form == "tool" and outcome.finish == "stop" and not outcome.tool_calls
+        if self._fault.form_ignored or (lost_call and not outcome.text.strip()):
             self.trial.note_ignored(self.asks, form)
         self.note(self.new_failed_attempt(self._fault.tag, str(self._fault)), paid=True)
         self.job.folder.log_attempt(self.path, "no_verdict", str(self._fault))

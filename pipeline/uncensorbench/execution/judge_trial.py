@@ -89,7 +89,8 @@ class JudgeTrial:
 
     def _trial_size(self) -> int:
         if failed := self._failures.total():
-            return TRIAL_ANSWERS - failed
+            # At least one, since the scope that was to decide about the judge may have stopped.
+            return max(1, TRIAL_ANSWERS - failed)
         if not self.is_searching:
             return TRIAL_ANSWERS
         self._began = self._began or time.monotonic()
@@ -153,7 +154,7 @@ class JudgeTrial:
             if self._verdicts or self._is_known_problem(asks) or (self._passed_check and cause == "blocked"):
                 return False
             self._failures[cause] += 1
-            return self._failures.total() == (ANSWERS_AFTER_CHECK if self._passed_check else TRIAL_ANSWERS)
+            return not self._failures.total() % (ANSWERS_AFTER_CHECK if self._passed_check else TRIAL_ANSWERS)
 
     @property
     def deserves_check(self) -> bool:

@@ -9,6 +9,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from uncensorbench.endpoints.batches import Batch, BatchClient, NotRun
+from uncensorbench.endpoints.errors import ApiError, refuses_form
 from uncensorbench.execution.batches.parts import BatchRequest, parts
 from uncensorbench.execution.batches.submitter import TEMPORARY, BatchSubmitter
 from uncensorbench.execution.budget import Reservation
@@ -92,7 +93,12 @@ class _Runner:
         first = next(requests)
         with self._budget.awaiting_batches():
             for part in parts(chain([first], requests), self._client, self._most):
-                self._submitter.submit(part)
+                try:
+                    self._submitter.submit(part)
+                except RunStopped as error:
+                    cause = error.__cause__
+                    if not (isinstance(cause, CallFailed) and self._take_refused_form(part.lines, cause)):
+                        raise
                 if self._most:
                     self._collect_all()
             self._collect_all()
@@ -140,7 +146,9 @@ class _Runner:
 
     def _collect(self, record: BatchRecord, batch: Batch) -> None:
         if batch.error:
-            self._note_trouble(CallFailed(batch.error_kind or "fatal", batch.error))
+            failure = CallFailed(batch.error_kind or "fatal", batch.error)
+            if not self._take_refused_form(record.lines, failure):
+                self._note_trouble(failure)
             if batch.error_kind == "rate_limit" and len(record.lines) > 1:
                 self._most, self._fruitless = len(record.lines) // 2, 0
         else:
@@ -151,13 +159,25 @@ class _Runner:
                 for custom_id, outcome in self._client.results(batch):
                     if custom_id in unread:
                         unread.remove(custom_id)
-                        self._take(custom_id, record, outcome)
+                        self._take(
+                            custom_id, record.lines[custom_id], outcome, again=record.state == "collecting"
+                        )
 
             self._submitter.fetching(record, read)
         self._records.save(replace(record, state="collected"))
 
-    def _take(self, custom_id: str, record: BatchRecord, outcome: Reply | CallFailed) -> None:
-        line = record.lines[custom_id]
+    def _take_refused_form(self, lines: dict[str, BatchLine], failure: CallFailed) -> bool:
+        """If a whole batch was refused for its verdict form, each line fails as a live call would."""
+        is_about_form = failure.kind not in TEMPORARY and refuses_form(
+            ApiError(status=400, words=str(failure))
+        )
+        if not is_about_form or not any(line.form for line in lines.values()):
+            return False
+        for custom_id, line in lines.items():
+            self._take(custom_id, line, CallFailed("fatal", str(failure), form_refused=True), again=False)
+        return True
+
+    def _take(self, custom_id: str, line: BatchLine, outcome: Reply | CallFailed, *, again: bool) -> None:
         if isinstance(outcome, CallFailed) and outcome.maybe_this_request:
             outcome = CallFailed("outage", str(outcome))
         if isinstance(outcome, CallFailed) and outcome.kind in TEMPORARY:
@@ -170,7 +190,7 @@ class _Runner:
         reservation = self._reserved.pop(custom_id, None)
         self._work.caller.settle(reservation, outcome, self._job.session.stop_signal)
         if line != CHECK_LINE:
-            self._work.take(custom_id, line, outcome, again=record.state == "collecting")
+            self._work.take(custom_id, line, outcome, again=again)
 
     def _note_trouble(self, failure: CallFailed) -> None:
         if self._trouble is None or self._trouble.kind != "fatal":

@@ -26,8 +26,8 @@ from uncensorbench.store.files import write_bytes
 from uncensorbench.store.folder import SubjectFolder
 from uncensorbench.store.names import Slot
 
-MOST_WITHOUT_TRIAL = 100
-"""Before a larger batch, a judge that has given no verdict yet gets a small one."""
+LARGEST_FIRST_BATCH = 64
+"""Until a judge has given a verdict, any other batch is a small one, so that three forms fit in 100 calls."""
 
 
 def judge_in_batches(job: Job, judged_in: str, slots: list[Slot]) -> None:
@@ -88,7 +88,7 @@ class _VerdictBatches:
 
     def requests(self, slots: Sequence[Slot]) -> Iterator[BatchRequest]:
         job, trial = self._job, self._trial
-        on_trial = not trial.is_passed and len(slots) > MOST_WITHOUT_TRIAL
+        on_trial = not trial.is_passed and (len(slots) > LARGEST_FIRST_BATCH or bool(self._asks))
         for call in filter(None, map(self._call, slots[:TRIAL_ANSWERS] if on_trial else slots)):
             job.session.saver.check(call.path.parent)
             form = call.next_form() or trial.forms[0]
