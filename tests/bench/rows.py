@@ -195,6 +195,8 @@ def browsing():
         "under 300 ms",
         seconds[slowest] < 0.3,
     )
+    first = viewer.first_page(200)["first"]
+    yield "the viewer's first page with 200 reports", f"{first:.2f} s", "under 1 s", first < 1
 
 
 BENCHMARKS = [
