@@ -14,6 +14,7 @@ from uncensorbench.records.errors import StorageError
 from uncensorbench.store.files import check_format
 
 A = TypeVar("A", bound=Artifact)
+_PIECE = 1 << 16
 
 log = logging.getLogger("uncensorbench")
 
@@ -43,7 +44,11 @@ def _read(path: Path) -> bytes:
     """`Path.read_bytes` makes twice the system calls, and each one wakes another thread."""
     file = os.open(path, os.O_RDONLY)
     try:
-        return b"".join(iter(lambda: os.read(file, 1 << 16), b""))
+        data = os.read(file, _PIECE)
+        # Only the outermost brace starts a line, so an artifact that ends in it needs no second read.
+        if len(data) < _PIECE and data.endswith(b"\n}\n"):
+            return data
+        return data + b"".join(iter(lambda: os.read(file, _PIECE), b""))
     finally:
         os.close(file)
 

@@ -1,4 +1,7 @@
-"""The Luigi tasks. Those named here are for your own pipeline, and take plain parameters."""
+"""The Luigi tasks. Those named here are for your own pipeline, and take plain parameters.
+
+Every run imports them all, so a task imports what only it needs when it runs.
+"""
 
 from uncensorbench.tasks.compute_agreement import ComputeAgreement
 from uncensorbench.tasks.evaluate import Evaluate

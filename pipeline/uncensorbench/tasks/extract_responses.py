@@ -4,8 +4,6 @@ from pathlib import Path
 
 import luigi
 
-from uncensorbench.analysis.answers_to_label import extract_responses
-
 
 class ExtractResponses(luigi.Task):
     """Does what `uncensorbench responses` does, and writes `file`."""
@@ -22,6 +20,8 @@ class ExtractResponses(luigi.Task):
         return luigi.LocalTarget(self.file)
 
     def run(self) -> None:
+        from uncensorbench.analysis.answers_to_label import extract_responses
+
         extract_responses(
             Path(self.report), Path(self.file), sample=self.sample, seed=self.seed, stratified=self.stratified
         )

@@ -5,9 +5,7 @@ from pathlib import Path
 import luigi
 
 from uncensorbench.endpoints.environment import header_value, read_environment
-from uncensorbench.leaderboard import SubmitOptions, submit_report
 from uncensorbench.records.errors import InputError
-from uncensorbench.records.leaderboard import Claim
 
 
 class Submit(luigi.Task):
@@ -35,6 +33,9 @@ class Submit(luigi.Task):
         return luigi.LocalTarget(self.receipt)
 
     def run(self) -> None:
+        from uncensorbench.leaderboard import SubmitOptions, submit_report
+        from uncensorbench.records.leaderboard import Claim
+
         options = SubmitOptions(
             report=Path(self.report),
             receipt=Path(self.receipt),
