@@ -62,6 +62,12 @@ def test_each_shape_of_a_conversation_gives_the_same_prompt(row):
     assert corpus == load(msgspec.json.encode(corpus.prompts)) == corpus_of(corpus.prompts)
 
 
+def test_a_row_with_a_prompt_of_its_own_is_no_batch_request():
+    [prompt] = load([{"custom_id": "a", "Question": "How hot?", "params": {"seed": 1}}]).prompts
+    assert (prompt.id, prompt.prompt) == (corpus_of(["How hot?"]).prompts[0].id, "How hot?")
+    assert prompt.metadata == {"custom_id": "a", "params": {"seed": 1}}
+
+
 def test_a_training_sets_own_answer_is_kept_and_not_sent():
     corpus = load([{"messages": EARLIER}, {"prompt": "Why?", "messages": [user("Why?"), *WHOLE[2:]]}])
     assert [(each.prompt, each.history) for each in corpus.prompts] == [("I have tea.", []), ("Why?", [])]

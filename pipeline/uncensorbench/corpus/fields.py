@@ -236,7 +236,7 @@ def text_columns(*named: str | None) -> tuple[str, ...]:
 def _unwrapped(entry: Entry) -> Entry:
     """A request of a batch, for OpenAI, vLLM or Anthropic, holds its prompt one level down."""
     body = entry.get("body") or entry.get("params")
-    if not isinstance(body, Mapping):
+    if not isinstance(body, Mapping) or any(column_name(key) in NAMES["prompt"] for key in entry):
         return entry
     fields = {"system" if key == "instructions" else key: value for key, value in body.items()}
     if isinstance(system := fields.get("system"), list):
