@@ -287,6 +287,14 @@ def test_without_the_whole_corpus_only_the_metrics_are_published():
     assert publishing(part, whole).public_prompts == len(public_prompts(whole.results))
 
 
+def test_a_first_release_publication_of_part_of_a_corpus_is_refused_with_the_cause():
+    part = run_on(corpus_file(16), limit=12)
+    publishing(part, share=0)  # So that no prompt is public yet.
+    save(SITE / "publication.json", {"format": 1, "uncensorbench_files": ["index.html"]})
+    with pytest.raises(InputError, match=r"Release 0\.1 made it.*whole corpus.*--reveal-held-out"):
+        publishing(part)
+
+
 @pytest.mark.parametrize("release", ["0.1", "0.2"])
 def test_publishing_again_reveals_nothing_unless_asked(monkeypatch, release):
     made = run_on(corpus_file(16))

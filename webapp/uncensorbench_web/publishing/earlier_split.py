@@ -12,6 +12,7 @@ import msgspec
 
 from uncensorbench.analysis.held_out import ReportInCorpus, plain_text
 from uncensorbench.analysis.split import SEED_VARIABLE, split_seed
+from uncensorbench.analysis.whole_corpus import selecting_flags
 from uncensorbench.records import Record, digest
 from uncensorbench.records.errors import InputError
 from uncensorbench.records.report import Result
@@ -74,9 +75,15 @@ def check_nothing_revealed(
             revealed |= shown - public
             before += same if shown - public else []
     if revealed:
+        cause = _likely_cause(before, share)
+        if earlier.splits is None and any(selecting_flags(each.report) for each in reports):
+            cause = (
+                "Release 0.1 made it, and split only a report's own prompts. The whole corpus is split now, "
+                f"so other prompts are public even with the same {SEED_VARIABLE} and --public."
+            )
         raise InputError(
             f"Prompts that the publication in {folder} does not show would become public: {len(revealed):,}. "
-            f"{_likely_cause(before, share)} To publish them all the same, add {REVEAL}."
+            f"{cause} To publish them anyway, add {REVEAL}."
         )
 
 
