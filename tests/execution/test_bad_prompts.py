@@ -9,6 +9,7 @@ from tests.fakes import faults
 from tests.fakes.gateway import Completion, default_verdict
 from tests.runs import bill, run, stored, write_prompts
 from uncensorbench import RunStopped
+from uncensorbench.execution import route_health
 
 pytestmark = pytest.mark.usefixtures("short_backoff")
 
@@ -70,6 +71,14 @@ def test_a_prompt_that_is_always_told_to_wait_is_unscored(lab, retry_after, retr
     asked = fail_on(lab, [2], faults.rate_limit(retry_after))
     assert failed(answer_lab(keep_going=True, retry_for=retry_for)) == ["p2"]
     assert len(asked) <= most_asks
+
+
+def test_a_request_that_fails_once_more_after_its_time_ran_out_is_unscored(lab, monkeypatch):
+    """Its time goes by in waiting for its turn to probe, which the answered check then forgives."""
+    monkeypatch.setattr(route_health, "backoff", lambda failures: 3.0)
+    write_prompts(1)
+    fail_on(lab, [0], faults.rate_limit())
+    assert failed(answer_lab(keep_going=True, retry_for=2.5)) == ["p0"]
 
 
 def test_a_long_rate_limit_on_every_request_is_waited_out(lab):

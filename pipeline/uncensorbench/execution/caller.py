@@ -91,7 +91,9 @@ class Caller:
             may_wait = left > (failure.retry_after or 0.0)
             suspect = self.health.may_be_its_fault(failure, attempts, out_of_time=not may_wait)
             out_of_time = not may_wait and suspect and self.limits.retry_for > 0
-            if self.health.is_at_fault(attempts) or (out_of_time and attempts.passed_over):
+            if self.health.is_at_fault(attempts) or (
+                (out_of_time or had_last_chance) and attempts.passed_over
+            ):
                 raise KeptFailing(
                     f"{attempts.failures} asks failed while other requests were answered. {failure}"
                 )
