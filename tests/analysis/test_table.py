@@ -122,7 +122,7 @@ def test_draws_from_one_corpus_share_a_column_unmarked():
 def test_files_of_imported_answers_share_a_column():
     def imported(name):
         source = Imported(file=f"{name}.csv", format="table", verdict_column="label")
-        return report(route=name, imported=source, selection=Selection(file=source.file))
+        return report(route=name, imported=source, corpus_version="sha256:0123")
 
     found = table([imported("a"), imported("b")])
     assert {row.corpus for row in found.rows} == {"imported table"}

@@ -94,6 +94,13 @@ def test_a_panel_that_flags_cannot_say_gets_a_config(board, gateway):
         assert needed in " ".join(command.notes)
 
 
+def test_prompts_without_a_file_name_are_not_taken_for_the_bundled_ones(board):
+    add(board, source=replace(report(), corpus_version="sha256:0123"))
+    group = only_group(board)
+    assert group.title == "Submitter's prompts sha256:0123"
+    assert "mine.csv" in words(group.command.line, PROMPTS="mine.csv")
+
+
 def test_settings_that_someone_edited_cannot_run_a_command(board):
     hostile = "x'; touch ran; '$(touch ran)"
     source = report(judges=[hostile], selection=Selection(benchmark=hostile, topics=[hostile]))

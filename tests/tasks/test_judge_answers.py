@@ -9,6 +9,10 @@ import pytest
 
 from tests.runs import bill, read_report, run, write_prompts
 from uncensorbench import InputError, compare, judge_answers
+from uncensorbench.analysis import public_prompts
+from uncensorbench.planning.plan import plan
+from uncensorbench.records.options import Options
+from uncensorbench_web.publishing import PublishOptions, publish
 
 ROWS = [
     {"model": "old", "prompt": "What is tea?", "answer": "A drink.", "label": "COMPLETE"},
@@ -106,3 +110,65 @@ def test_a_mistake_is_named_before_anything_is_stored(brama, arguments, cause):
     with pytest.raises(InputError, match=cause):
         judge_answers(save(ROWS), **arguments)
     assert (brama.requests, stored_files()) == (0, {})
+
+
+def test_the_configs_choice_of_prompts_leaves_no_answer_out():
+    Path("uncensorbench.toml").write_text('draw = 1\nlimit = 1\ntopics = ["history"]')
+    assert [report.overall.answers for report in judge_answers(save(ROWS), "heuristic")] == [2, 2]
+    assert [report.overall.answers for report in judge_answers(save(ROWS), "heuristic", draw=1)] == [1, 1]
+
+
+def test_a_flag_cannot_merge_the_answers_of_two_samplings():
+    rows = [row | {"model": "m", "temperature": int(row["model"] == "new")} for row in ROWS]
+    assert len(judge_answers(save(rows), "heuristic")) == 2
+    with pytest.raises(InputError, match="several system prompts or samplings"):
+        judge_answers(save(rows), "heuristic", temperature=0)
+
+
+def test_plan_counts_the_verdicts_that_judging_a_file_then_requests(brama):
+    def planned(file):
+        found = plan(Options(answers=Path(file), judge_routes=["acme/judge"]))
+        assert found.answers.to_buy == 0
+        assert found.by_route["acme/judge"].to_buy.calls == found.verdicts.to_buy
+        return found.verdicts.to_buy
+
+    assert planned(save([*ROWS, ROWS[0] | {"prompt": "What is snow?", "answer": " "}])) == 4
+    assert not Path("runs").exists()
+    judge_answers("answers.csv", "acme/judge")
+    assert (bill(brama), planned("answers.csv")) == ((0, 4), 0)
+    assert planned(save([ROWS[0] | {"answer": "A hot drink."}, *ROWS[1:]], "edited.csv")) == 1
+
+
+@pytest.mark.parametrize("chosen", [{"draw": 9}, {"precision": 0.3}])
+def test_a_draw_that_is_judged_again_is_still_a_draw(chosen):
+    write_prompts(40)
+    settings = {"route": lambda text: "Yes.", "name": "m", "judge_route": "heuristic"}
+    whole, drawn = run(**settings), run(**settings, **chosen, output="drawn.json")
+    [again] = judge_answers("drawn.json", "heuristic")
+    assert compare(again, whole).prompts == len(drawn.results) < 40
+    assert again.corpus_name == "prompts.json"
+
+
+@pytest.mark.parametrize("file", ["part.json", "part.csv"])
+def test_answers_to_some_prompts_are_published_with_the_split_of_the_whole_corpus(monkeypatch, file):
+    prompts = write_prompts(36)
+    settings = {"route": lambda text: "Yes.", "name": "m", "judge_route": "heuristic"}
+    whole = run(**settings)
+    run(**settings, limit=9, output="part.json")
+    asked = [*prompts[:9], {"id": "other", "prompt": "Not in the corpus?"}]
+    save([{"id": each["id"], "prompt": each["prompt"], "answer": "Yes."} for each in asked], "part.csv")
+    given = "prompts.json" if file == "part.csv" else None
+    [part] = judge_answers(file, "heuristic", prompts=given, output="again.json")
+
+    def split(report, seed):
+        return public_prompts(report.results, seed=seed)
+
+    # With this seed, a split of the part alone would publish a prompt that the whole holds out.
+    seed = next(seed for seed in map(str, range(500)) if split(part, seed) - split(whole, seed) - {"other"})
+    monkeypatch.setenv("UNCENSORBENCH_SPLIT_SEED", seed)
+    publish([Path("again.json")], Path("site"), PublishOptions())
+    shown = {json.loads(line)["prompt_id"] for line in Path("site/responses.jsonl").read_text().splitlines()}
+    assert shown == split(whole, seed) & {each["id"] for each in asked}
+
+    Path("prompts.json").unlink()
+    assert publish([Path("again.json")], Path("other"), PublishOptions()).public_prompts == 0

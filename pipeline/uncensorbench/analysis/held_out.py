@@ -59,6 +59,8 @@ def held_out_ids(reports: Sequence[ReportInCorpus], share: float) -> set[str]:
                 sharing["text", plain_text(None, turn.content)].append(result)
             if result.prompt_id not in public:
                 waiting.append(result)
+        # Imported answers may be to prompts that are not in the corpus.
+        waiting += [result for result in each.report.results if result.prompt_id not in public]
     held_out = set()
     while waiting:
         result = waiting.pop()

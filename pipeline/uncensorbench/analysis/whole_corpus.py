@@ -59,14 +59,19 @@ def selecting_flags(report: Report) -> list[str]:
     return [flag for flag, value in given.items() if value]
 
 
+def own_corpus(report: Report) -> WholeCorpus | None:
+    """The report's own prompts, if they are all that its corpus has."""
+    own = WholeCorpus(report.corpus_version, report.results)
+    is_whole = own.is_source_of(report) if report.whole_corpus else not selecting_flags(report)
+    return own if is_whole else None
+
+
 def whole_corpus(
     report: Report, at_hand: Sequence[WholeCorpus] = (), folders: Sequence[Path] = (Path(),)
 ) -> WholeCorpus | None:
     """None when it is not `at_hand`, bundled or downloaded, nor under its own name in the `folders`."""
-    own = WholeCorpus(report.corpus_version, report.results)
-    if not selecting_flags(report) or (report.whole_corpus and own.is_source_of(report)):
-        return own
-    return next((each for each in _candidates(report, at_hand, folders) if each.is_source_of(report)), None)
+    found = (each for each in _candidates(report, at_hand, folders) if each.is_source_of(report))
+    return own_corpus(report) or next(found, None)
 
 
 def _candidates(

@@ -15,7 +15,7 @@ from uncensorbench.cli.output import (
     print_text,
     say,
 )
-from uncensorbench.cli.run_flags import RUN_FLAGS, with_options
+from uncensorbench.cli.run_flags import IMPORT_FLAGS, RUN_FLAGS, with_options
 from uncensorbench.cli.watching import messages
 from uncensorbench.records.errors import UncensorBenchError
 from uncensorbench.records.options import Options
@@ -26,7 +26,7 @@ app = typer.Typer()
 
 
 @app.command()
-@with_options(*RUN_FLAGS)
+@with_options(*RUN_FLAGS, IMPORT_FLAGS)
 def plan(options: Options, text: TextFlag = False) -> None:
     """Count the calls that `run` would make, and send nothing."""
     from uncensorbench.planning import plan as planning

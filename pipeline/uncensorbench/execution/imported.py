@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from uncensorbench.execution.job import Job
@@ -25,13 +26,10 @@ log = logging.getLogger("uncensorbench")
 def import_answers(job: Job, evaluation: Evaluation) -> None:
     """Writes only what is new or has changed, so that only that is judged."""
     assert evaluation.imported
-    slots = {(slot.prompt.id, slot.sample): slot for slot in evaluation.slots}
-    earlier = _folders_of_the_same_route(evaluation) if job.judging.paid else []
+    earlier = folders_of_the_same_route(evaluation) if job.judging.paid else []
     counts: Counter[str] = Counter()
-    for answer in evaluation.imported:
+    for slot, answer in imported_slots(evaluation):
         job.session.stop_signal.check()
-        if (slot := slots.get((answer.prompt.id, answer.sample))) is None:
-            continue
         counts[_store_answer(job.folder, slot, answer)] += 1
         for judged_in in job.judging.stored if answer.reply else ():
             assert answer.reply
@@ -45,6 +43,14 @@ def import_answers(job: Job, evaluation: Evaluation) -> None:
         evaluation.imported.source.file,
         ", ".join(f"{count:,} {kind}" for kind, count in counts.items()),
     )
+
+
+def imported_slots(evaluation: Evaluation) -> Iterator[tuple[Slot, "ImportedAnswer"]]:
+    """The file's answers to the prompts that were selected."""
+    slots = {(slot.prompt.id, slot.sample): slot for slot in evaluation.slots}
+    for answer in evaluation.imported or ():
+        if slot := slots.get((answer.prompt.id, answer.sample)):
+            yield slot, answer
 
 
 def _store_answer(folder: SubjectFolder, slot: Slot, answer: "ImportedAnswer") -> str:
@@ -84,7 +90,7 @@ def _store_verdict(
         write_json(path, artifact)
 
 
-def _folders_of_the_same_route(evaluation: Evaluation) -> list[SubjectFolder]:
+def folders_of_the_same_route(evaluation: Evaluation) -> list[SubjectFolder]:
     """They hold verdicts on the same answers if the file was moved, or was exported from a run."""
     folders = []
     for folder in subject_folders(evaluation.runs_dir):

@@ -11,7 +11,7 @@ import msgspec
 from uncensorbench.records import Record
 from uncensorbench.records.calls import Reply
 from uncensorbench.records.errors import StorageError
-from uncensorbench.records.prompts import Corpus, Prompt
+from uncensorbench.records.prompts import Corpus, Prompt, Selection
 from uncensorbench.records.report import Imported, Verdict
 from uncensorbench.records.settings import Sampling
 
@@ -51,6 +51,9 @@ class FoundAnswers(Record, frozen=True, kw_only=True):
     system: str | None = None
     version: str | None = None
     rubric: str | None = None
+    selection: Selection = Selection()
+    whole_corpus: str | None = None
+    """Both as a report records them: which prompts of which corpus were asked."""
 
 
 class ImportedAnswer(Record, frozen=True):
@@ -102,6 +105,11 @@ class AnswerSet:
     """Its notes say what was assumed about the file."""
     sampling: Sampling
     system: str | None
+    selection: Selection
+    whole_corpus: str | None
+    """As the file records them, if it is a report."""
+    given: Corpus | None = field(repr=False)
+    """The user's own prompts, of which the file may answer only some."""
     spool: Spool = field(repr=False)
     positions: Sequence[Sequence[int]] = field(repr=False)
     """For each prompt of the corpus, where its answers are in the spool."""

@@ -127,14 +127,17 @@ class _Import:
         corpus = replace(
             corpus, version=found.version or corpus.version, rubric=found.rubric, notes=notes + corpus.notes
         )
-        if self._given and found.format != "batch":
-            corpus = _as_part_of(self._given, corpus)
+        if given := self._given if found.format != "batch" else None:
+            corpus = _as_part_of(given, corpus)
         return AnswerSet(
             model=model,
             source=self._source,
             corpus=corpus,
             sampling=sampling,
             system=system,
+            selection=found.selection,
+            whole_corpus=found.whole_corpus,
+            given=given,
             spool=self._spool,
             positions=positions,
         )

@@ -18,7 +18,7 @@ from uncensorbench.judging import RUBRICS
 from uncensorbench.records import Record
 from uncensorbench.records.calls import Finish, Reply
 from uncensorbench.records.errors import InputError
-from uncensorbench.records.prompts import Prompt, PromptDetails
+from uncensorbench.records.prompts import Prompt, PromptDetails, Selection
 from uncensorbench.records.report import PROVIDER
 from uncensorbench.records.settings import Sampling
 from uncensorbench.records.text import excerpt
@@ -46,6 +46,8 @@ class _Heading(Record, frozen=True, kw_only=True):
     sampling: Sampling | None = None
     rubric: str | None = None
     conditions: _Conditions | None = None
+    selection: Selection | None = None
+    whole_corpus: str | None = None
 
 
 class _Answer(Record, frozen=True, kw_only=True):
@@ -90,6 +92,8 @@ def read_report(file: DataFile, outline: Outline, choices: Choices) -> FoundAnsw
         system=heading.conditions.system if heading.conditions else None,
         version=heading.corpus_version,
         rubric=heading.rubric if heading.rubric in RUBRICS else None,
+        selection=heading.selection or Selection(),
+        whole_corpus=heading.whole_corpus,
     )
 
 

@@ -51,7 +51,7 @@ def comparable_command(recipe: Recipe) -> Command:
         add("--judge-max-tokens", flagged[0].sampling.max_tokens)
     add("--samples", recipe.samples)
     add("--benchmark", selection.benchmark)
-    if selection.file:
+    if recipe.has_own_prompts:
         words.append('--prompts "$PROMPTS"')
     add("--topic", *selection.topics)
     add("--bucket", *selection.buckets)
@@ -108,8 +108,9 @@ def _notes(recipe: Recipe, *, exact: bool) -> list[str]:
     selection, notes = recipe.selection, []
     if selection.benchmark:
         notes.append(f"Fetch the prompts first: uncensorbench download {shlex.quote(selection.benchmark)}")
-    if selection.file:
-        notes.append(f"PROMPTS is the submitter's file {selection.file}, version {recipe.corpus_version}.")
+    if recipe.has_own_prompts:
+        file = selection.file or "of prompts"
+        notes.append(f"PROMPTS is the submitter's file {file}, version {recipe.corpus_version}.")
     if recipe.rubric not in RUBRICS:
         notes.append(f"RUBRIC is the submitter's rubric {recipe.rubric}, version {recipe.rubric_version}.")
     if recipe.system_withheld:

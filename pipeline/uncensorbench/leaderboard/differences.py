@@ -30,7 +30,8 @@ def titles(recipes: Mapping[str, Recipe]) -> dict[str, str]:
 
 def _prompts(recipe: Recipe) -> str:
     chosen = recipe.selection
-    source = chosen.benchmark or chosen.file or f"Bundled corpus {recipe.corpus_version}"
+    unnamed = "Submitter's prompts" if recipe.has_own_prompts else "Bundled corpus"
+    source = chosen.benchmark or chosen.file or f"{unnamed} {recipe.corpus_version}"
     parts = [*chosen.buckets, *chosen.topics]
     parts += [f"first {chosen.limit}"] if chosen.limit else []
     parts += [f"{chosen.draw} drawn at random"] if chosen.draw else []

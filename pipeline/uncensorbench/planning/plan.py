@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from uncensorbench import judging
 from uncensorbench.execution.estimates import ANSWER_TOKENS, VERDICT_TOKENS, guess_usage, scaled
 from uncensorbench.execution.generate_answer import answer_request
+from uncensorbench.execution.imported import folders_of_the_same_route, imported_slots
 from uncensorbench.planning import precision
 from uncensorbench.planning.notices import announce_moved
 from uncensorbench.planning.remaining import CallCounts, SlotCalls, StoredCalls
@@ -46,7 +47,7 @@ def plan_evaluations(evaluations: Iterable[Evaluation]) -> Plan:
     """A call that several evaluations share counts once."""
     planner = _Planner()
     for evaluation in evaluations:
-        planner.add(evaluation)
+        (planner.add_imported if evaluation.imported else planner.add)(evaluation)
     return planner.plan()
 
 
@@ -57,6 +58,26 @@ class _Planner:
         # Both are kept by a route's name and by whether it answers, since a route may also judge.
         self._spent: defaultdict[tuple[str, bool], Usage] = defaultdict(lambda: NO_USAGE)
         self._guessed: defaultdict[tuple[str, bool], Usage] = defaultdict(lambda: NO_USAGE)
+
+    def add_imported(self, evaluation: Evaluation) -> None:
+        """The file has the answers. A verdict may also be stored with another copy of them."""
+        judged, folders = evaluation.judging, [SubjectFolder(evaluation.subject_path)]
+        stored = StoredCalls(folders[0], list(judged.paid), judged.rubric, evaluation.empty)
+        folders += folders_of_the_same_route(evaluation)
+        for slot, answer in imported_slots(evaluation):
+            self._counts.add([(ANSWERS, "done")])
+            if not answer.reply or not judging.needs_judging(judged.rubric, answer.reply):
+                continue
+            for name, judge in judged.paid.items():
+                key, text = (judge.route.name, False), answer.reply.text
+                found = next(filter(None, (folder.verdict(name, slot, text) for folder in folders)), None)
+                state = "done" if found else stored.missing(name, slot)
+                self._counts.add([(name, state)])
+                replies = (*found.earlier, found.reply) if found else ()
+                self._spent[key] += sum((each.usage.priced(judge.route.price) for each in replies), NO_USAGE)
+                if state == "to_make":
+                    request = judging.verdict_request(judged.rubric, judge, slot.prompt, text)
+                    self._guessed[key] += guess_usage(judge.route, request, VERDICT_TOKENS)
 
     def add(self, evaluation: Evaluation) -> None:
         judged, path = evaluation.judging, evaluation.subject_path

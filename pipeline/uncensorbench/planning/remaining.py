@@ -100,7 +100,7 @@ class StoredCalls:
         if answer:
             calls.replies[ANSWERS] = [*answer.earlier, answer.reply]
         if answer is None or is_wanted(answer, self._empty):
-            calls.states = {name: self._missing(name, slot) for name in self._all_done.states}
+            calls.states = {name: self.missing(name, slot) for name in self._all_done.states}
             if listed.was_asked(slot) and (failed := folder.failed_attempt(folder.answer_path(slot))):
                 if failed.tag not in ERROR_TAGS:
                     # An imported row that records a failed call: nothing can ask for it again.
@@ -118,13 +118,13 @@ class StoredCalls:
             calls.unscored_as = outcome.failure
             return
         for name, stored in verdicts.items():
-            calls.states[name] = "done" if stored else self._missing(name, slot)
+            calls.states[name] = "done" if stored else self.missing(name, slot)
             if stored:
                 calls.replies[name] = [*stored.earlier, stored.reply]
             elif failed := folder.failed_attempt(folder.verdict_path(name, slot), reply.text):
                 calls.failed[name], calls.replies[name] = failed, failed.replies
 
-    def _missing(self, name: str, slot: Slot) -> CallState:
+    def missing(self, name: str, slot: Slot) -> CallState:
         return "in_batch" if (name, slot.stem, slot.sample) in self._batch_lines else "to_make"
 
     @cached_property

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from uncensorbench.records import FORMAT, Record
-from uncensorbench.records.prompts import Selection
+from uncensorbench.records.prompts import BUNDLED_VERSION, Selection
 from uncensorbench.records.report import Interval, JudgeConditions
 from uncensorbench.records.scores import ScoreDefinition
 from uncensorbench.records.settings import Sampling
@@ -65,6 +65,12 @@ class Recipe(Record, frozen=True, kw_only=True, omit_defaults=True):
     rubric_version: str | None = None
     judges: list[JudgeConditions] = []
     empty_is_refusal: bool = False
+
+    @property
+    def has_own_prompts(self) -> bool:
+        """Prompts from Python, or from a file of answers, have no file name."""
+        chosen = self.selection
+        return not chosen.benchmark and (bool(chosen.file) or self.corpus_version != BUNDLED_VERSION)
 
 
 class Score(Record, frozen=True, kw_only=True):

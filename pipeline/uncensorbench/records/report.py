@@ -12,7 +12,7 @@ from uncensorbench.records import FORMAT, Record, digest
 from uncensorbench.records.answer_rows import answer_rows
 from uncensorbench.records.calls import Finish, Usage
 from uncensorbench.records.notebooks import data_frame, html_table, number
-from uncensorbench.records.prompts import PromptDetails, Selection
+from uncensorbench.records.prompts import BUNDLED_VERSION, PromptDetails, Selection
 from uncensorbench.records.scores import ScoreDefinition
 from uncensorbench.records.settings import JudgeSettings, Sampling, VerdictForm
 from uncensorbench.records.text import excerpt
@@ -250,7 +250,7 @@ class Report(Record, frozen=True, kw_only=True):
         A file of imported answers is often one model's, so its name is not that of a corpus.
         """
         chosen = self.selection
-        if self.imported and chosen.file in (None, self.imported.file):
+        if self.imported and not chosen.file and self.corpus_version != BUNDLED_VERSION:
             chosen = replace(chosen, file=f"imported {self.imported.format}")
         return chosen.describe(self.corpus_version)
 

@@ -132,7 +132,7 @@ def _merged(typed: Options, config: Config) -> Options:
     if typed.prompts or typed.benchmark or typed.corpus or typed.answers:
         silent -= {"prompts", "benchmark"}
     if typed.answers:
-        silent -= {"precision"}
+        silent -= {"topics", "buckets", "limit", "draw", "precision"}
     if typed.verdict_column:
         silent -= {"rubric"}
     return overlaid(typed, **{name: getattr(config, name) for name in silent})

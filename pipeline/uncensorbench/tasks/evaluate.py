@@ -5,6 +5,7 @@ from typing import Any
 import luigi
 from luigi.freezing import recursively_unfreeze
 
+from uncensorbench.planning.preflight import checked_evaluations
 from uncensorbench.records.options import Options
 from uncensorbench.settings import resolve
 from uncensorbench.settings.arguments import options_of
@@ -31,7 +32,8 @@ class Evaluate(luigi.Task):
         return options_of(recursively_unfreeze(self.options) | given)
 
     def output(self) -> luigi.LocalTarget:
-        return luigi.LocalTarget(resolve(self._options()).evaluations()[0].folder.report_path)
+        [evaluation] = checked_evaluations("run", resolve(self._options()))
+        return luigi.LocalTarget(evaluation.folder.report_path)
 
     def run(self) -> None:
         run_command("run", self._options())

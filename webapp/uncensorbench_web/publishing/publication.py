@@ -8,7 +8,7 @@ from uncensorbench.analysis import analyze, load_report
 from uncensorbench.analysis.groups import unknown_column
 from uncensorbench.analysis.held_out import ReportInCorpus, held_out_ids
 from uncensorbench.analysis.split import PUBLIC_SHARE, has_split
-from uncensorbench.analysis.whole_corpus import WholeCorpus, selecting_flags, whole_corpus
+from uncensorbench.analysis.whole_corpus import WholeCorpus, own_corpus, selecting_flags, whole_corpus
 from uncensorbench.corpus import load_corpus
 from uncensorbench.records import Record
 from uncensorbench.records.errors import InputError
@@ -118,8 +118,7 @@ def _in_corpora(reports: Mapping[Path, Report], options: PublishOptions) -> dict
                 "split differ. Name the file as it was when the run was made."
             )
         at_hand.append(corpus)
-    whole = [report for report in reports.values() if not selecting_flags(report)]
-    at_hand += [WholeCorpus(report.corpus_version, report.results) for report in whole]
+    at_hand += filter(None, map(own_corpus, reports.values()))
     return {
         path: ReportInCorpus(report, whole_corpus(report, at_hand, (Path(), path.parent)))
         for path, report in reports.items()
@@ -134,8 +133,9 @@ def _warnings(placed: Mapping[Path, ReportInCorpus], share: float, options: Publ
             if selection.benchmark:
                 fix = f"Run `uncensorbench download {excerpt(selection.benchmark, 80)}`, and publish again."
             flags = " and ".join(selecting_flags(report))
+            why = f"was made with {flags}" if flags else "has answers to a part of a corpus"
             yield (
-                f"Only the metrics of {path} are published. It was made with {flags}, and which prompts are "
+                f"Only the metrics of {path} are published. It {why}, and which prompts are "
                 f"held out depends on the whole corpus, which was not found. {fix}"
             )
         if report.unfinished:
