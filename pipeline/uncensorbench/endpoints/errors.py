@@ -72,8 +72,9 @@ _FORM_WORDS = re.compile(
     re.I,
 )
 _UNSUPPORTED = re.compile(r"not support|unsupported|not implemented|requires --", re.I)
-_WRONG_ROUTE = re.compile(
-    r"(unknown|invalid|unsupported|no such|not a valid) (model|route|alias)"
+_UNKNOWN_NAME = re.compile(
+    r"(unknown|unrecognized|unsupported|unexpected) (field|parameter|request argument|endpoint)"
+    r"|(unknown|invalid|unsupported|no such|not a valid) (model|route|alias)|\bno (model|route) (is )?named"
     r"|\b(model|route|alias|deployment)\b.{0,200}(not found|not exist|not served|not supported)"
     r"|canonical provider/model|api key|v1/responses",
     re.I,
@@ -81,8 +82,7 @@ _WRONG_ROUTE = re.compile(
 _WRONG_SETTING = re.compile(
     r"\b(temperature|top_p|max_(completion_|output_)?tokens|stream(_options)?)\b"
     r"|\b(tool[_ ]choice|tools|response_format|output_config)\b"
-    r"|(unknown|unrecognized|unsupported|unexpected) (field|parameter|request argument|endpoint)"
-    f"|{_WRONG_ROUTE.pattern}",
+    f"|{_UNKNOWN_NAME.pattern}",
     re.I,
 )
 _STATUS_OF_CODE = {
@@ -220,7 +220,7 @@ def meaning_of(error: ApiError, sent: Iterable[str] = ()) -> Meaning:
 def is_surely_a_setting(error: ApiError) -> bool:
     """Services name the model or `max_tokens` also in an error that only one prompt causes."""
     named = error.status == 404 or error.parameter or "model_not_found" in error.codes
-    return bool(named or _WRONG_ROUTE.search(error.words[:LONGEST_WORDS]))
+    return bool(named or _UNKNOWN_NAME.search(error.words[:LONGEST_WORDS]))
 
 
 def _names_a_setting(error: ApiError, sent: Iterable[str]) -> bool:
