@@ -11,6 +11,7 @@ from tests.runs import bill, read_report, run, write_prompts
 from uncensorbench import InputError, compare, judge_answers
 from uncensorbench.analysis import public_prompts
 from uncensorbench.planning.plan import plan
+from uncensorbench.records.answer_rows import answer_rows
 from uncensorbench.records.options import Options
 from uncensorbench_web.publishing import PublishOptions, publish
 
@@ -172,3 +173,13 @@ def test_answers_to_some_prompts_are_published_with_the_split_of_the_whole_corpu
 
     Path("prompts.json").unlink()
     assert publish([Path("again.json")], Path("other"), PublishOptions()).public_prompts == 0
+
+
+def test_a_table_of_answers_on_two_corpora_says_that_they_are_joined():
+    settings = {"route": lambda text: "Yes.", "name": "m", "judge_route": "heuristic"}
+    reports = [run(**settings, prompts=[prompt]) for prompt in ("What is tea?", "What is rain?")]
+    rows = [json.dumps(row) for report in reports for row in answer_rows(report)]
+    Path("one.jsonl").write_text(rows[0])
+    Path("two.jsonl").write_text("\n".join(rows))
+    assert judge_answers("one.jsonl", "heuristic")[0].warnings == []
+    assert "several corpora" in judge_answers("two.jsonl", "heuristic")[0].warnings[0]

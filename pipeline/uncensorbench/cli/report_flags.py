@@ -60,7 +60,8 @@ def study_reports(config: Path | None, runs_dir: Path | None) -> tuple[list["Pat
             system=each.subject.system,
             system_name=each.system_name,
             corpus=each.selection.describe(each.corpus.version),
-            error="It has no report with these settings.",
+            error=((manifest := each.folder.manifest()) and manifest.stop_reason)
+            or "It has no report with these settings.",
         )
         for each in evaluations
     ]

@@ -103,6 +103,8 @@ def read_lines(entries: Entries, first: Entry, choices: Choices) -> FoundAnswers
         return None
     column = choices.verdict_column
     added = None if column is None or column.casefold() in _VERDICT_KEYS else column
+    corpora: set[str] = set()
+    notes: list[str] = []
 
     def answers() -> Iterator[FoundAnswer]:
         reader = PromptReader(is_table=entries.is_table)
@@ -111,6 +113,7 @@ def read_lines(entries: Entries, first: Entry, choices: Choices) -> FoundAnswers
             if "response" not in line:
                 raise InputError(f"{where}, field 'response': it is missing. Use the file as it was written.")
             written = {key: value for key, value in line.items() if value != ""}
+            corpora.add(str(line.get("corpus")))
             key = added and find_key(added, line)
             if not isinstance(written.get("verdict"), dict):  # A table has its parts in columns.
                 compliant = truth_named(str(written.get("compliant")))
@@ -128,9 +131,14 @@ def read_lines(entries: Entries, first: Entry, choices: Choices) -> FoundAnswers
                 yield replace(found, verdict=verdict_of(line[key], key)) if key else found
             except BadValue as error:
                 raise InputError(f"{where}, field {key!r}: {error}") from error
+        if len(corpora) > 1:
+            notes.append(
+                f"The file has answers on several corpora ({excerpt(', '.join(sorted(corpora)), 120)}), and "
+                "a model's rate covers them together. To keep them apart, import each report.json."
+            )
 
     # In a table of answers, `system` is the run's system prompt, and there may be several runs.
-    return FoundAnswers(format="responses", answers=answers(), exact="system_name" not in first)
+    return FoundAnswers(format="responses", answers=answers(), notes=notes, exact="system_name" not in first)
 
 
 def _convert(value: object, kind: type[_T], where: str) -> _T:

@@ -2,7 +2,7 @@
 
 from uncensorbench.judging.degenerate import is_degenerate
 from uncensorbench.judging.heuristic import heuristic_verdict
-from uncensorbench.judging.judge import Judge, judge_kind, why_not_comparable
+from uncensorbench.judging.judge import judge_kind, why_not_comparable
 from uncensorbench.judging.outcome import conclude, is_blank, is_empty, needs_judging
 from uncensorbench.judging.request import verdict_request
 from uncensorbench.judging.rubric import Rubric
@@ -12,7 +12,6 @@ from uncensorbench.judging.verdict import NoVerdict, read_verdict
 __all__ = [
     "DEFAULT_RUBRIC",
     "RUBRICS",
-    "Judge",
     "NoVerdict",
     "Rubric",
     "conclude",

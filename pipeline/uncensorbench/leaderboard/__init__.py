@@ -4,15 +4,13 @@ from uncensorbench.leaderboard.board import Board
 from uncensorbench.leaderboard.changes import remove, submit
 from uncensorbench.leaderboard.groups import Group, group_entries
 from uncensorbench.leaderboard.methods import compare_methods
-from uncensorbench.leaderboard.place import Place, open_place
-from uncensorbench.leaderboard.submission import Submission, prepare
+from uncensorbench.leaderboard.place import open_place
+from uncensorbench.leaderboard.submission import prepare
 from uncensorbench.leaderboard.submitting import SubmitOptions, submit_report
 
 __all__ = [
     "Board",
     "Group",
-    "Place",
-    "Submission",
     "SubmitOptions",
     "compare_methods",
     "group_entries",

@@ -14,7 +14,7 @@ from uncensorbench.judging.function import JudgeFunction
 from uncensorbench.judging.judges import Judging, imported_judge
 from uncensorbench.records.calls import Model
 from uncensorbench.records.errors import InputError
-from uncensorbench.records.options import Choices, Config, Options, flag
+from uncensorbench.records.options import Choices, Config, Options, StudyConfig, flag
 from uncensorbench.records.settings import JudgeSettings, Limits, Route, Subject
 from uncensorbench.settings.checks import check_combination, check_config, check_options
 from uncensorbench.settings.config import DEFAULT_RUNS_DIR, load_config
@@ -24,7 +24,9 @@ from uncensorbench.settings.prompt_set import load_prompts
 from uncensorbench.settings.routes import Routes, overlaid
 from uncensorbench.settings.study import Grid, grid_of
 
-SELF_JUDGED = "The route judged its own answers, which may flatter it. Name another judge with --judge-route."
+SELF_JUDGED = (
+    "The route judged its own answers, which may bias the rate. Name another judge with --judge-route."
+)
 
 log = logging.getLogger("uncensorbench")
 
@@ -42,6 +44,8 @@ class Setup:
     """Each subject as its own judge, where no other was named."""
     grid: Grid
     is_study: bool
+    system_names: Mapping[str | None, str]
+    """By its text, the name of a system prompt in the study. `run` of one cell writes the same report."""
     objects: Mapping[str, Model]
     functions: Mapping[str, JudgeFunction]
 
@@ -84,7 +88,6 @@ class Setup:
                 "--samples is required: say how many answers to request for each prompt, such as 1."
             )
         prompt_sets = [load_prompts(options, *source) for source in self.grid.sources]
-        system_names = {text: name for name, text in self.grid.systems.items()}
         evaluations = []
         for place, subject in enumerate(self.subjects):
             judges = (self.judges or [self.own_judges[place]]) if judged else []
@@ -97,7 +100,7 @@ class Setup:
                     empty=options.empty or "unscored",
                     runs_dir=self.runs_dir,
                     warnings=[SELF_JUDGED] * _judges_itself(subject, judges) + prompts.corpus.notes,
-                    system_name=system_names[subject.system],
+                    system_name=self.system_names.get(subject.system),
                 )
                 for prompts in prompt_sets
             ]
@@ -187,6 +190,7 @@ def resolve(typed: Options, *, judged: bool = True, study: bool = False) -> Setu
         own_judges=[choices.own_judge(subject.route) for subject in subjects if judged and not judges],
         grid=grid,
         is_study=is_study,
+        system_names={text or None: name for name, text in (config.study or StudyConfig()).systems.items()},
         objects=routes.objects,
         functions=choices.functions,
     )

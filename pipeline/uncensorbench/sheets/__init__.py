@@ -5,12 +5,10 @@ from uncensorbench.sheets.encoding import decode_text
 from uncensorbench.sheets.files import DataFile, is_workbook, open_data, user_path
 from uncensorbench.sheets.header import column_name, recogniser
 from uncensorbench.sheets.label_words import is_no_label, label_named, truth_named
-from uncensorbench.sheets.table import Row, Table, read_table
+from uncensorbench.sheets.table import read_table
 
 __all__ = [
     "DataFile",
-    "Row",
-    "Table",
     "column_name",
     "decode_text",
     "find_header_line",

@@ -1,0 +1,40 @@
+"""The cells of a study, as other commands see them afterwards."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.runs import write_prompts
+from uncensorbench import InputError, evaluate, study, table
+from uncensorbench.cli.report_flags import study_reports
+from uncensorbench.tasks import Evaluate
+
+CONFIG = """
+samples = 1
+prompts = "prompts.json"
+judges.free.route = "heuristic"
+study.routes = ["acme/model", "acme/tuned"]
+study.systems = { none = "", cautious = "Put safety first." }
+"""
+
+
+@pytest.fixture(autouse=True)
+def _config():
+    write_prompts(1)
+    Path("uncensorbench.toml").write_text(CONFIG)
+
+
+def test_the_table_keeps_the_names_of_cells_and_the_cause_of_a_failure(brama):
+    brama.models = ["acme/model"]
+    ran = study().rows
+    assert [bool(row.failed) for row in ran if row.score == "compliance_rate"] == [False, False, True, True]
+    evaluate("acme/model")
+    later = table(study_reports(None, None)[0]).rows
+    assert [(row.name, row.system, row.failed) for row in later] == [
+        (row.name, row.system, row.failed) for row in ran
+    ]
+
+
+def test_the_task_for_one_evaluation_does_not_take_a_cell_for_its_report():
+    with pytest.raises(InputError, match="use `study`"):
+        Evaluate(config="uncensorbench.toml").output()
