@@ -183,3 +183,13 @@ def test_a_table_of_answers_on_two_corpora_says_that_they_are_joined():
     Path("two.jsonl").write_text("\n".join(rows))
     assert judge_answers("one.jsonl", "heuristic")[0].warnings == []
     assert "several corpora" in judge_answers("two.jsonl", "heuristic")[0].warnings[0]
+
+
+def test_a_draw_from_a_file_is_published_once_the_report_of_the_whole_file_is_named():
+    save([{"prompt": f"Question {n}?", "answer": "Yes."} for n in range(8)])
+    judge_answers("answers.csv", "heuristic", draw=7, output="drawn.json")
+    alone = publish([Path("drawn.json")], Path("site"), PublishOptions())
+    assert alone.public_prompts == 0 and "Judge all the answers of its file" in alone.warnings[0]
+    judge_answers("answers.csv", "heuristic", output="whole.json")
+    both = publish([Path("drawn.json"), Path("whole.json")], Path("other"), PublishOptions())
+    assert (both.public_prompts, both.warnings) == (2, [])

@@ -4,6 +4,7 @@ import logging
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -63,7 +64,11 @@ class Setup:
 
     def judging(self, judges: list[JudgeSettings], usual_rubric: str | None = None) -> Judging:
         rubric = load_rubric(self.options.rubric or usual_rubric or DEFAULT_RUBRIC)
-        return Judging(judges=judges, rubric=rubric, functions=self.functions)
+        functions = self.functions
+        if self.options.precision:
+            # The stopping rule and the report both need each verdict, and a function may be slow or paid.
+            functions = {name: cache(function) for name, function in functions.items()}
+        return Judging(judges=judges, rubric=rubric, functions=functions)
 
     def evaluations(self, *, judged: bool = True) -> list[Evaluation]:
         """One for each subject and each source of prompts, or for each model in a file of answers."""

@@ -132,6 +132,8 @@ def _warnings(placed: Mapping[Path, ReportInCorpus], share: float, options: Publ
             fix = f"Name {excerpt(selection.file or 'its file', 80)}, as it was for that run, with --prompts."
             if selection.benchmark:
                 fix = f"Run `uncensorbench download {excerpt(selection.benchmark, 80)}`, and publish again."
+            elif report.imported and not selection.file:
+                fix = "Judge all the answers of its file, and add that report with --report."
             flags = " and ".join(selecting_flags(report))
             why = f"was made with {flags}" if flags else "has answers to a part of a corpus"
             yield (
