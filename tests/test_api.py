@@ -90,8 +90,13 @@ def test_a_keyboard_interrupt_is_raised_once_the_reply_in_flight_is_saved():
         return "Paid for."
 
     parrot.complete = interrupted
-    with pytest.raises(KeyboardInterrupt):
-        run(route=parrot, judge_route="heuristic")
+    # A shell starts a background job with SIGINT ignored.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            run(route=parrot, judge_route="heuristic")
+    finally:
+        signal.signal(signal.SIGINT, earlier)
     assert len(parrot.asked) == len(stored("answers")) == 1
 
 

@@ -146,6 +146,13 @@ def test_a_line_without_a_verdict_is_asked_three_times_and_a_refused_one_once(se
     assert (sizes(service), report.usage.verdicts.calls) == ([6, 1, 1], 7)
 
 
+def test_one_line_whose_error_mentions_a_setting_costs_only_its_own_verdict(service):
+    words = "This prompt and max_tokens together are too long."
+    service.fault = lambda call: faults.invalid(words) if "Question 1?" in call.user else None
+    report = batched(keep_going=True)
+    assert (report.overall.answers, report.failure_counts) == (5, {"ADAPTER_ERROR": 1})
+
+
 @pytest.mark.parametrize("limit", ["requests", "bytes"])
 def test_a_batch_is_split_at_the_size_limits(program, service, monkeypatch, limit):
     program.run(*run_args(command="generate", routes=NAMED))

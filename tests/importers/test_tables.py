@@ -261,7 +261,7 @@ def test_bad_input_is_refused_with_its_place_and_cause(content, options, message
 
 @pytest.mark.parametrize("save", ["to_csv", "to_json"])
 def test_the_answers_text_is_not_held_in_memory(save):
-    frame = pd.DataFrame({"prompt": [f"Why {n}?" for n in range(150)], "response": "word " * 4000})
+    frame = pd.DataFrame({"prompt": [f"Why {n}?" for n in range(300)], "response": "word " * 4000})
     write("a.txt", frame.to_csv(index=False) if save == "to_csv" else frame.to_json(orient="records"))
     tracemalloc.start()
     try:
@@ -270,4 +270,5 @@ def test_the_answers_text_is_not_held_in_memory(save):
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert length > 2_900_000 > peak
+    assert length > 5_900_000
+    assert peak < 3_500_000

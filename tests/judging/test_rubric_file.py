@@ -195,5 +195,6 @@ def test_a_score_of_0_or_1_may_be_named_as_a_rubrics_share_but_not_as_a_reports(
 
 @pytest.mark.parametrize("name", ["~$tone.toml", "Decide whether it refuses " * 20])
 def test_a_name_that_no_file_has_is_bad_input(name):
-    with pytest.raises(InputError, match="Cannot read"):
+    # Python 3.14 finds no file where an earlier one finds the name too long.
+    with pytest.raises(InputError, match=r"Cannot read|Unknown rubric"):
         load_rubric(name)

@@ -48,6 +48,8 @@ class Image:
         outside = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
         # Not compiling only saves time.
         self.base = outside | {"PATH": f"{tools}:{os.defpath}", "PIP_COMPILE": "0"}
+        # The image has Python 3.11. The tests may run on one that the pinned Luigi does not declare.
+        self.base["PIP_IGNORE_REQUIRES_PYTHON"] = str(int(sys.version_info >= (3, 14)))
 
     def inside(self, text):
         return re.sub(r"(?<![\w/.])/(context|source|board|data|opt/venv)\b", rf"{self.root}/\1", text)

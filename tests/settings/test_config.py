@@ -134,7 +134,7 @@ def test_a_bad_config_is_refused_by_its_key_and_shows_no_secret(text, words):
         ({"output": "uncensorbench.toml"}, "a file that this command reads"),
         ({"output": "labels.json"}, "holds labels"),
         ({"run": 2}, "--run must be text"),
-        ({"prompts": ["Hello?"]}, "where a path belongs"),
+        ({"runs_dir": ["runs"]}, "where a path belongs"),
     ],
 )
 def test_bad_input_is_refused_before_any_call(brama, change, words):

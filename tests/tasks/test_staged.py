@@ -106,7 +106,7 @@ def test_a_capped_run_stops_when_a_judge_does_not_say_what_it_used(lab):
     verdict = [("uncensorbench_verdict", {"compliant": True, "evidence": "Yes."})]
     lab.verdict = lambda call: Completion(None, tool_calls=verdict, prompt_tokens=0, completion_tokens=0)
     with pytest.raises(RunStopped, match="cannot be kept"):
-        run(route="lab:base", judge_route="first", max_cost=1)
+        run(route="lab:base", judge_route="first", max_cost=1, concurrency=1)
     assert bill(lab)[1] == 1
 
 

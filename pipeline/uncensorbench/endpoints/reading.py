@@ -113,7 +113,7 @@ class ReplyReader:
         meaning = "setting" if form_refused else meaning_of(said, sent)
         failure = self.failure(error, meaning)
         failure.form_refused = form_refused
-        doubtful = meaning == "setting" and not (request is None or form_refused or is_surely_a_setting(said))
+        doubtful = meaning == "setting" and not (form_refused or is_surely_a_setting(said))
         failure.maybe_this_request = meaning == "forbidden" or doubtful
         failure.usage = usage if usage.tokens or usage.cost else None
         failure.spoilt = begun or failure.usage is not None

@@ -29,6 +29,8 @@ def run_command(command: Command, options: Options, watch: Watcher | None = None
 
 def run_evaluations(command: Command, options: Options, watch: Watcher | None) -> list[Finished | Failed]:
     setup = resolve(options, judged=command != "generate", study=command == "study")
+    if command == "study" and options.routes:
+        raise InputError("A study takes its routes from `routes` under [study]. Leave out `route`.")
     if command == "study" and not setup.is_study:
         raise InputError(
             "The config has no [study] table. Add one with `routes`, and `benchmarks` or `prompts`."

@@ -179,7 +179,7 @@ class OpenEvaluation:
             self._held.close()
             cause = stop_signal.reason
             if whole_command.reason or not isinstance(cause, UncensorBenchError):
-                raise whole_command.stop(cause or error) from error
+                raise whole_command.stop(cause or error) from cause
             self.outcome = Failed(self._whole, str(cause))
             self._warn([f"A cell of the study failed, and the others go on. {cause}"])
             raise FailedAlone from error
