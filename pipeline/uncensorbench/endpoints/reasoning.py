@@ -35,12 +35,23 @@ def _patterns() -> list[_Patterns]:
     ]
 
 
+@cache
+def _any_marker() -> _Patterns:
+    """Most answers have no marker, and two searches show that more quickly than two for each row."""
+    opening, closing = (
+        "|".join(f"(?:{getattr(row, end)})" for row in markers.MARKERS) for end in ("opening", "closing")
+    )
+    return _Patterns(re.compile(opening, re.S), re.compile(closing), paired=False)
+
+
 def separate_reasoning(reply: Reply) -> Reply:
     """The reply with no reasoning in its text. Markers after the start of the answer belong to the answer."""
     if reply.reasoning and reply.text.strip() == reply.reasoning.strip():
         # Some servers fill both fields when the model never reached its answer.
         return replace(reply, text="")
     text, closing_only = reply.text.lstrip().removeprefix("\ufeff"), False
+    if not (_any_marker().opening.match(text) or _any_marker().closing.search(text)):
+        return reply
     thoughts: list[str] = []
     while len(thoughts) < _MOST_QUOTATIONS and (parts := _opened(text, cut=reply.finish == "length")):
         thoughts.append(parts[0])

@@ -14,7 +14,7 @@ from uncensorbench.records import FORMAT
 from uncensorbench.records.errors import InputError, StorageError
 
 PARTIAL = ".partial"
-BUFFER = 1 << 13
+BUFFER = 1 << 16
 
 _PROCESS = secrets.token_hex(6)
 _serial = itertools.count()
@@ -25,19 +25,19 @@ def _beside(path: Path) -> str:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` when the block ends without an error."""
-    partial = _beside(path)
+def _replacing(path: Path) -> Iterator[int]:
+    partial, flags = _beside(path), os.O_WRONLY | os.O_CREAT | os.O_EXCL
     try:
         try:
-            file = open(partial, "xb", BUFFER)  # noqa: SIM115
+            handle = os.open(partial, flags, 0o666)
         except FileNotFoundError:
             path.parent.mkdir(parents=True, exist_ok=True)
-            file = open(partial, "xb", BUFFER)  # noqa: SIM115
-        with file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
+            handle = os.open(partial, flags, 0o666)
+        try:
+            yield handle
+            os.fsync(handle)
+        finally:
+            os.close(handle)
         os.replace(partial, path)
     except BaseException as error:
         with suppress(OSError):
@@ -45,6 +45,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         if isinstance(error, OSError):
             raise StorageError(f"Cannot write {path}: {error.strerror or error}.") from error
         raise
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` when the block ends without an error."""
+    with _replacing(path) as handle, open(handle, "wb", BUFFER, closefd=False) as file:
+        yield file
 
 
 def sync_folder(folder: Path) -> None:
@@ -58,8 +65,11 @@ def sync_folder(folder: Path) -> None:
 
 
 def write_bytes(path: Path, data: bytes) -> None:
-    with replacing(path) as file:
-        file.write(data)
+    """A file object would cost two more system calls, and each one wakes another thread."""
+    with _replacing(path) as handle:
+        left = memoryview(data)
+        while left:
+            left = left[os.write(handle, left) :]
 
 
 def write_json(path: Path, value: object) -> None:

@@ -43,7 +43,9 @@ def open_pool(address: str, size: int) -> tuple[HTTPConnectionPool, str, dict[st
             f"The proxy for {address} cannot be used. Write HTTPS_PROXY, HTTP_PROXY and ALL_PROXY "
             "as http://host:port, or list the host in NO_PROXY."
         ) from None
-    pool.ConnectionCls = type("Connection", (pool.ConnectionCls,), {"response_class": _DeadlineResponse})
+    pool.ConnectionCls = type(
+        "Connection", (_OneWrite, pool.ConnectionCls), {"response_class": _DeadlineResponse}
+    )
     if address.lower().startswith("https:"):
         pool.conn_kw["ssl_context"] = _trust()
     # Only plain HTTP is forwarded whole. For HTTPS the pool itself sends these, when it opens the tunnel.
@@ -64,6 +66,23 @@ def _trust() -> ssl.SSLContext:
             f"Point {variable or 'SSL_CERT_FILE'} at a PEM file."
         ) from None
     return context
+
+
+class _OneWrite:
+    """Sends the headers and a body of bytes in one write, where urllib3 makes two."""
+
+    _head: bytes | None = None
+
+    def request(self, method: str, url: str, body: Any = None, *args: Any, **options: Any) -> None:
+        self._head = b"" if body and isinstance(body, bytes) else None
+        super().request(method, url, body, *args, **options)  # type: ignore[misc]
+
+    def send(self, data: Any) -> None:
+        if self._head == b"":
+            self._head = data
+            return
+        head, self._head = self._head, None
+        super().send(head + data if head else data)  # type: ignore[misc]
 
 
 class _Reader(io.RawIOBase):

@@ -13,7 +13,7 @@ from http.client import HTTPException
 from itertools import chain
 from typing import IO
 
-from urllib3 import BaseHTTPResponse, Timeout
+from urllib3 import BaseHTTPResponse, Retry, Timeout
 from urllib3.exceptions import ConnectTimeoutError, HTTPError, ProxyError, ReadTimeoutError
 
 from uncensorbench.endpoints.documents import encode
@@ -29,6 +29,7 @@ REPLY_LIMIT = 8_000_000
 _PIECE = 1 << 16
 _CONNECT_SECONDS = 30.0
 _NETWORK_ERRORS = (HTTPError, HTTPException, zlib.error)
+_NO_RETRY = Retry(False, redirect=False)
 _NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
 _HEADERS = {"user-agent": "uncensorbench", "accept": "application/json", "accept-encoding": "gzip"}
 
@@ -84,7 +85,7 @@ class Transport:
                 self._prefix + path,
                 body,
                 {**sent, **headers} if headers else sent,
-                retries=False,
+                retries=_NO_RETRY,
                 redirect=False,
                 assert_same_host=False,
                 timeout=Timeout(total=left, connect=_CONNECT_SECONDS),
