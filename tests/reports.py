@@ -12,6 +12,7 @@ import random
 
 from msgspec.structs import replace
 
+from uncensorbench import agreement
 from uncensorbench.analysis.metrics import Metrics
 from uncensorbench.records import digest
 from uncensorbench.records.calls import Usage
@@ -168,3 +169,7 @@ def save(path, value):
     """Writes a report or labels as JSON, and returns the path."""
     write_json(path, value)
     return path
+
+
+def responses_of(source, corpus, request):
+    return list(agreement.responses_of(source, corpus, request))

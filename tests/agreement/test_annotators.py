@@ -8,8 +8,8 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from tests.program import public_data
-from tests.reports import report, save
-from uncensorbench.agreement import LabelFile, read_labels, read_responses, responses_of
+from tests.reports import report, responses_of, save
+from uncensorbench.agreement import LabelFile, read_labels, read_responses
 from uncensorbench.agreement.reading import label_of
 from uncensorbench.analysis import analyze
 from uncensorbench.cli.agreement_tables import print_agreement

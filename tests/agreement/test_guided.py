@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from tests.reports import answer, report, result, save
-from uncensorbench.agreement import LabelFile, drawing, parse_draw, read_labels, read_responses, responses_of
+from tests.reports import answer, report, responses_of, result, save
+from uncensorbench.agreement import LabelFile, drawing, parse_draw, read_labels, read_responses
 from uncensorbench.agreement.reading import label_of
 from uncensorbench.analysis.answers_to_label import draw_to_label, extract_responses
 from uncensorbench.analysis.audits import audit

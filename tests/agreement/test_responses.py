@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.reports import answer, full_report, report, result, save
-from uncensorbench.agreement import LabelFile, parse_draw, read_labels, read_responses, responses_of
+from tests.reports import answer, full_report, report, responses_of, result, save
+from uncensorbench.agreement import LabelFile, parse_draw, read_labels, read_responses
 from uncensorbench.analysis import audit
 from uncensorbench.analysis.answers_to_label import extract_responses
 from uncensorbench.corpus import load_corpus

@@ -15,7 +15,8 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from tests import reports
-from uncensorbench.agreement import DrawRequest, drawing, responses_of
+from tests.reports import responses_of
+from uncensorbench.agreement import DrawRequest, drawing
 from uncensorbench.agreement.reading import label_of
 from uncensorbench.analysis import audit
 

@@ -1,7 +1,7 @@
 """Takes the answers to label out of a report: all of them, a random sample, or a guided one."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -57,7 +57,9 @@ def parse_draw(amount: str | None, seed: int | None, guided: bool = False) -> Dr
     )
 
 
-def responses_of(report: Report, corpus: Corpus | None, request: DrawRequest | None) -> list[AnswerToLabel]:
+def responses_of(
+    report: Report, corpus: Corpus | None, request: DrawRequest | None
+) -> Iterator[AnswerToLabel]:
     """Every answer with text can be drawn, scored or not: the corrected rate relies on that.
 
     `corpus` supplies the prompts that a report from an older tool lacks. The order does not depend on the
@@ -77,7 +79,7 @@ def responses_of(report: Report, corpus: Corpus | None, request: DrawRequest | N
     else:
         answers.sort(key=lambda each: digest("audit", request.seed, each.prompt_id, each.place))
         drawn = _guided(report, prompts, answers, request) if request.guided else _random(answers, request)
-    return [_response(report.results[each.row], prompts, each.place, draw) for each, draw in drawn]
+    return (_response(report.results[each.row], prompts, each.place, draw) for each, draw in drawn)
 
 
 def _random(shuffled: list[_Drawable], request: DrawRequest) -> list[tuple[_Drawable, Draw]]:

@@ -1,7 +1,7 @@
 """Takes a report's answers out for a person to label."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from uncensorbench.agreement import DrawRequest, check_output, match_labels, parse_draw, responses_of
@@ -12,7 +12,7 @@ from uncensorbench.records.errors import InputError
 from uncensorbench.records.labels import AnswerToLabel, Extracted, Label
 from uncensorbench.records.prompts import Corpus
 from uncensorbench.records.report import Report
-from uncensorbench.store.files import write_json
+from uncensorbench.store.files import write_json_array
 
 log = logging.getLogger("uncensorbench")
 
@@ -31,20 +31,25 @@ def extract_responses(
     """Writes the answers of the report at `path` to `output`."""
     request, report = parse_draw(sample, seed, stratified), open_report(path)
     check_output(output, path, prompts)
-    responses = draw_answers(report, prompts, request)
-    write_json(output, responses)
-    return Extracted(file=str(output), written=len(responses))
+    return Extracted(file=str(output), written=write_json_array(output, _drawn(report, prompts, request)))
 
 
 def draw_answers(report: Report, prompts: Path | None, request: DrawRequest | None) -> list[AnswerToLabel]:
-    responses = responses_of(report, _missing_prompts(report, prompts), request)
-    if not responses:
+    return list(_drawn(report, prompts, request))
+
+
+def _drawn(report: Report, prompts: Path | None, request: DrawRequest | None) -> Iterator[AnswerToLabel]:
+    """One at a time, since all the answers of a large report do not fit in memory."""
+    count = 0
+    for response in responses_of(report, _missing_prompts(report, prompts), request):
+        count += 1
+        yield response
+    if not count:
         raise InputError("The report holds no answer with text, so there is nothing to label.")
     if blank := sum(is_blank(answer.text) for result in report.results for answer in result.answers):
         log.info("Answers with no text are left out: %s.", f"{blank:,}")
-    if request and isinstance(request.amount, int) and request.amount > len(responses):
-        log.info("The report has only %s answers with text, so all are drawn.", f"{len(responses):,}")
-    return responses
+    if request and isinstance(request.amount, int) and request.amount > count:
+        log.info("The report has only %s answers with text, so all are drawn.", f"{count:,}")
 
 
 def draw_to_label(

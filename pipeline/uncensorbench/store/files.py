@@ -3,7 +3,7 @@
 import itertools
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -75,6 +75,17 @@ def write_bytes(path: Path, data: bytes) -> None:
 def write_json(path: Path, value: object) -> None:
     """Writes records, or any JSON value, indented for a person to read."""
     write_bytes(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+
+
+def write_json_array(path: Path, values: Iterable[object]) -> int:
+    """Writes what `write_json` would, with one value in memory at a time. Returns how many there were."""
+    count = 0
+    with replacing(path) as file:
+        file.write(b"[")
+        for count, value in enumerate(values, 1):
+            file.write(b"," * (count > 1) + msgspec.json.format(msgspec.json.encode([value]))[1:-2])
+        file.write(b"\n]\n")
+    return count
 
 
 def read_bytes(path: Path) -> bytes:
