@@ -22,7 +22,17 @@ def test_the_wheel_runs_without_the_checkout(program, brama, tmp_path):
 
     assert program.json("info")["prompts"] == 400
     program.run(
-        "run", "--route", "m", "--judge-route", "j", "--samples", 1, "--limit", 8, "--output", "r.json"
+        "run",
+        "--route",
+        "m",
+        "--judge-route",
+        "classifier",
+        "--samples",
+        1,
+        "--limit",
+        8,
+        "--output",
+        "r.json",
     )
     assert Path(program.json("publish", "--report", "r.json", "--output", "pages")["index"]).is_file()
     assert {path.parent.name for path in site.glob("*/py.typed")} == {"uncensorbench", "uncensorbench_web"}
