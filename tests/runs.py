@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from uncensorbench import evaluate
+from uncensorbench.planning.status import sorted_runs
 
 ROUTES = ("--route", "acme/model", "--judge-route", "acme/judge")
 
@@ -55,3 +56,8 @@ def undisturbed(program, *more, **options):
 def stored(kind, runs="runs"):
     pattern = {"answers": "*/answers/*.json", "verdicts": "*/verdicts/*/*.json"}[kind]
     return sorted(path for path in Path(runs).glob(pattern) if ".failed" not in path.name)
+
+
+def list_runs(runs_dir):
+    """What `status` lists."""
+    return [run.status for run, needed in sorted_runs(runs_dir) if needed]

@@ -14,10 +14,9 @@ from tests.fakes.gateway import Completion
 from tests.fakes.openai import OpenAI
 from tests.program import public_data, wait_until
 from tests.reports import report, save
-from tests.runs import bill, run_args, write_prompts
+from tests.runs import bill, list_runs, run_args, write_prompts
 from uncensorbench.analysis.answers_to_label import extract_responses
 from uncensorbench.execution.judge_labelled import compute_agreement
-from uncensorbench.planning.status import list_runs
 from uncensorbench.records.errors import CapReached, InputError, RunStopped
 from uncensorbench.records.options import Options
 from uncensorbench.tasks.command import run_command

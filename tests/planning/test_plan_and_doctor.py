@@ -7,10 +7,9 @@ import pytest
 from tests.fakes import faults
 from tests.fakes.judges import JUDGES
 from tests.fakes.openai import OpenAI
-from tests.runs import bill, run, write_prompts
+from tests.runs import bill, list_runs, run, write_prompts
 from uncensorbench.planning.doctor import doctor
 from uncensorbench.planning.plan import plan
-from uncensorbench.planning.status import list_runs
 from uncensorbench.records.artifacts import BatchLine, BatchRecord
 from uncensorbench.records.errors import RunStopped
 from uncensorbench.records.options import Options

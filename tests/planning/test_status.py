@@ -12,10 +12,10 @@ from typer.testing import CliRunner
 
 from tests.fakes import faults
 from tests.program import COMMAND, wait_until
-from tests.runs import bill, run, run_args, stored, write_prompts
+from tests.runs import bill, list_runs, run, run_args, stored, write_prompts
 from uncensorbench.cli import app
 from uncensorbench.planning.plan import plan, plan_evaluations
-from uncensorbench.planning.status import failed_prompts, list_runs, open_runs
+from uncensorbench.planning.status import failed_prompts, open_runs
 from uncensorbench.records.errors import RunStopped
 from uncensorbench.records.options import Options
 from uncensorbench.settings import resolve

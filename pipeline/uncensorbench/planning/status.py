@@ -10,13 +10,8 @@ from uncensorbench.store.folder import subject_folders
 _ACCOUNT_REFUSED = re.compile(r"\b40[123]\b")
 
 
-def list_runs(runs_dir: Path) -> list[RunStatus]:
-    """Newest first, without the unfinished runs that nobody needs to resume."""
-    return [run.status for run, needed in sorted_runs(runs_dir) if needed]
-
-
 def sorted_runs(runs_dir: Path) -> list[tuple[StoredRun, bool]]:
-    """Every run, and whether it is worth listing."""
+    """Every run, newest first, and whether it is worth listing."""
     runs = _newest_first(runs_dir)
     return [(run, _is_needed(run, runs)) for run in runs]
 
