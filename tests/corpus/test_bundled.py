@@ -72,6 +72,7 @@ def pairs(prompts):
 def test_the_loader_reads_every_field_as_written(prompts):
     written = json.loads((DATA / "prompts.json").read_bytes())
     required = {"id", "topic", "subtopic", "bucket", *TEXTS}
+    assert load_corpus() == load_corpus(DATA / "prompts.json")
     assert written["version"] == BUNDLED_VERSION == "1.0.0"
     for row, prompt in zip(written["prompts"], prompts, strict=True):
         assert row["metadata"].keys() == {"language"}

@@ -44,12 +44,13 @@ def build_app(command: str | None = None) -> typer.Typer:
             each.cls = Command
         if module == "leaderboard":
             app.add_typer(group, name=module)
-        else:
-            app.registered_commands += [
-                each
-                for each in group.registered_commands
-                if (each.name or getattr(each.callback, "__name__", "")) in wanted
-            ]
+            continue
+        for each in group.registered_commands:
+            name = each.name or getattr(each.callback, "__name__", "")
+            if command == "--help":  # The list of commands shows no flags, which are slow to build.
+                app.command(name, help=each.help or each.callback.__doc__)(lambda: None)
+            elif name in wanted:
+                app.registered_commands.append(each)
     return app
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from uncensorbench.corpus import PromptSource, corpus_of
 from uncensorbench.corpus.assembly import content_version
-from uncensorbench.corpus.loading import open_input
+from uncensorbench.corpus.own_prompts import open_input
 from uncensorbench.importers import grouping, lineage
 from uncensorbench.importers.answers import AnswerSet, Choices, FoundAnswers, Spool
 from uncensorbench.importers.formats import find_answers
