@@ -43,6 +43,7 @@ def importing() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
+        gc.set_threshold(20_000)  # A run makes many short-lived objects and few cycles.
         gc.enable()
 
 

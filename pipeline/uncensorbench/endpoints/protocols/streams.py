@@ -5,6 +5,7 @@ from typing import Any
 
 from uncensorbench.endpoints.documents import count_at, decode, field, items_at, text_at
 
+_TEXTS = ("content", "refusal", "reasoning", "reasoning_content")
 _BOM = b"\xef\xbb\xbf"
 _BROKE_OFF = {"code": 502, "message": "the reply broke off before its last event"}
 
@@ -28,17 +29,23 @@ class _Chat:
         self._texts: defaultdict[str, list[str]] = defaultdict(list)
         self._calls: defaultdict[int, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
 
-    def add(self, chunk: Any) -> None:
+    def add(self, chunk: dict[str, Any]) -> None:
         choice = _stated(field(chunk, "choices", 0))
         delta = choice.pop("delta", None)
+        self._document |= _stated(chunk)
         # Moonshot and Groq each have their own place for the usage.
-        usage = field(chunk, "usage") or choice.get("usage") or field(chunk, "x_groq", "usage")
-        self._document |= _stated(chunk) | _stated({"usage": usage})
+        if usage := chunk.get("usage") or choice.get("usage") or field(chunk, "x_groq", "usage"):
+            self._document["usage"] = usage
         if choice.get("finish_reason") == "stop" and "finish_reason" in self._choice:
             del choice["finish_reason"]
         self._choice |= choice
-        for name in ("content", "refusal", "reasoning", "reasoning_content"):
-            self._keep(self._texts[name], text_at(delta, name))
+        for name, value in delta.items() if isinstance(delta, dict) else ():
+            if isinstance(value, str) and name in _TEXTS:
+                self._keep(self._texts[name], value)
+            elif isinstance(value, list):
+                self._add_items({name: value})
+
+    def _add_items(self, delta: dict[str, Any]) -> None:
         for part in items_at(delta, "content"):
             self._keep(self._texts["content"], text_at(part, "text"))
             for thought in [part, *items_at(part, "thinking")]:
