@@ -195,6 +195,9 @@ def browsing():
         "under 300 ms",
         seconds[slowest] < 0.3,
     )
+
+
+def first_page():
     first = viewer.first_page(200)["first"]
     yield "the viewer's first page with 200 reports", f"{first:.2f} s", "under 1 s", first < 1
 
@@ -210,5 +213,6 @@ BENCHMARKS = [
     study,
     precision,
     start_up,
+    first_page,
     browsing,
 ]

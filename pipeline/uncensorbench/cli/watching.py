@@ -43,8 +43,15 @@ def importing() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
-        gc.set_threshold(20_000)  # A run makes many short-lived objects and few cycles.
         gc.enable()
+        _tune_for_many_calls()
+
+
+def _tune_for_many_calls() -> None:
+    """These settings are the whole process's, so the Python API leaves them alone."""
+    gc.set_threshold(20_000)  # A run makes many short-lived objects and few cycles.
+    # Each thread that waits for the interpreter's lock wakes once in this time, which is 5 ms by default.
+    sys.setswitchinterval(0.05)
 
 
 def _counts(progress: Progress) -> str:
