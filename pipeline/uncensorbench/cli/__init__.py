@@ -67,8 +67,8 @@ def main() -> None:
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        arguments = sys.argv[1:] or ["--help"]
-        code = build_app(arguments[0])(args=arguments, prog_name="uncensorbench", standalone_mode=False)
+        app = build_app(sys.argv[1] if sys.argv[1:] else None)  # Shell completion passes no arguments.
+        code = app(args=sys.argv[1:] or ["--help"], prog_name="uncensorbench", standalone_mode=False)
         sys.stdout.flush()
     except UncensorBenchError as error:
         say(f"Error: {error}")
